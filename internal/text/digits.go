@@ -1,0 +1,136 @@
+package text
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+
+	"github.com/reprise/reprise/vector"
+)
+
+// zeros is the digit 0 in each byte of a word.
+const zeros = 0x3030303030303030
+
+// spread returns the eight digits of n, one a byte, with the first in the
+// lowest. It halves all lanes at once, dividing by multiplication.
+func spread(n uint64) uint64 {
+	high := n / 1e4
+	fours := high | (n-high*1e4)<<32
+	high = fours * 10486 >> 20 & 0x0000007f0000007f
+	twos := high | (fours-high*100)<<16
+	high = twos * 103 >> 10 & 0x000f000f000f000f
+	return high | (twos-high*10)<<8
+}
+
+// appendWord appends the lowest n bytes of word. Like every printer here, it
+// may overwrite spare capacity past the result.
+func appendWord(dst []byte, word uint64, n int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+n]
+}
+
+func appendUnsigned(dst []byte, n uint64) []byte {
+	if n >= 1e8 {
+		return appendWord(appendUnsigned(dst, n/1e8), spread(n%1e8)|zeros, 8)
+	}
+	digits := spread(n)
+	leading := bits.TrailingZeros64(digits|1<<56) / 8
+	return appendWord(dst, (digits|zeros)>>(leading*8&63), 8-leading)
+}
+
+// appendPadded appends exactly width digits, which are enough for n.
+func appendPadded(dst []byte, n uint64, width int) []byte {
+	if width > 8 {
+		dst, n, width = appendPadded(dst, n/1e8, width-8), n%1e8, 8
+	}
+	return appendWord(dst, (spread(n)|zeros)>>((8-width)*8&63), width)
+}
+
+// appendMillionths appends a point and n millionths without trailing zeros,
+// but with at least one digit.
+func appendMillionths(dst []byte, n uint64) []byte {
+	digits := spread(n) >> 8
+	return appendWord(dst, (digits|zeros)&^0xff|'.', (bits.Len64(digits|1<<8)+7)/8)
+}
+
+// AppendInteger appends n in decimal.
+func AppendInteger(dst []byte, n int64) []byte {
+	if n < 0 {
+		return appendUnsigned(append(dst, '-'), -uint64(n))
+	}
+	return appendUnsigned(dst, uint64(n))
+}
+
+// AppendDecimal appends unscaled / 10^scale, with scale digits after the point
+// and at least one before it.
+func AppendDecimal(dst []byte, unscaled vector.Int128, scale int) []byte {
+	if unscaled.Hi < 0 {
+		dst, unscaled = append(dst, '-'), unscaled.Neg()
+	}
+	if unscaled.Hi == 0 && scale < len(powers) {
+		if dst = appendUnsigned(dst, unscaled.Lo/powers[scale]); scale == 0 {
+			return dst
+		}
+		return appendPadded(append(dst, '.'), unscaled.Lo%powers[scale], scale)
+	}
+	const half = vector.MaxPrecision / 2
+	high, low := bits.Div64(uint64(unscaled.Hi), unscaled.Lo, powers[half])
+	var buffer [vector.MaxPrecision + 8]byte
+	digits := appendPadded(appendPadded(buffer[:0], high, half+1), low, half)
+	whole, fraction := digits[:len(digits)-scale], digits[len(digits)-scale:]
+	for len(whole) > 1 && whole[0] == '0' {
+		whole = whole[1:]
+	}
+	if dst = append(dst, whole...); scale == 0 {
+		return dst
+	}
+	return append(append(dst, '.'), fraction...)
+}
+
+func appendDecimalRow(dst []byte, v *vector.Vector, row int) []byte {
+	start, scale := len(dst), int(v.Type.Scale)
+	if v.Layout() == vector.Ints {
+		dst = AppendDecimal(dst, vector.Widen(v.Ints[row]), scale)
+	} else {
+		dst = AppendDecimal(dst, v.Wides[row], scale)
+	}
+	if v.Type.Precision == v.Type.Scale {
+		// A type with no digit before the point prints none: .5 and -.5.
+		zero := start + bytes.IndexByte(dst[start:], '0')
+		dst = slices.Delete(dst, zero, zero+1)
+	}
+	return dst
+}
+
+// AppendFloat appends the shortest text that reads back as x, which has 32 or
+// 64 bits. Magnitudes below 1e-4 or from 1e16 up have an exponent.
+func AppendFloat(dst []byte, x float64, bits int) []byte {
+	if math.Signbit(x) {
+		dst, x = append(dst, '-'), -x
+	}
+	if bits == 64 && x >= 1e-4 && x < 1e9 {
+		// No two numbers of 15 digits share a double, so one that reads back as
+		// x is the shortest.
+		if n := int64(float64(x*1e6) + 0.5); float64(n)/1e6 == x {
+			return appendMillionths(appendUnsigned(dst, uint64(n)/1e6), uint64(n)%1e6)
+		}
+	}
+	least, greatest := 1e-4, 1e16
+	if bits == 32 {
+		least, greatest = float64(float32(least)), float64(float32(greatest))
+	}
+	switch {
+	case math.IsNaN(x):
+		return append(dst, "nan"...)
+	case math.IsInf(x, 0):
+		return append(dst, "inf"...)
+	case x != 0 && x < least || x >= greatest:
+		return strconv.AppendFloat(dst, x, 'e', -1, bits)
+	case x == math.Trunc(x):
+		return append(strconv.AppendFloat(dst, x, 'f', -1, bits), ".0"...)
+	default:
+		return strconv.AppendFloat(dst, x, 'f', -1, bits)
+	}
+}
