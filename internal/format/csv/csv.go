@@ -1,0 +1,42 @@
+// Package csv reads CSV as people save it, and writes it as DuckDB does.
+// docs/csv.md states the rules.
+package csv
+
+import (
+	"strings"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/text"
+)
+
+// Options are the settings that reading and writing share.
+type Options struct {
+	// Delimiter separates fields; \t stands for a tab. If it is empty, reading
+	// finds it from the header and writing uses a comma.
+	Delimiter string
+	// NullText is the field that stands for NULL.
+	NullText string
+	// NoHeader says that files have no header, so columns go by position.
+	NoHeader bool
+}
+
+// maxDelimiter is the most bytes in a delimiter.
+const maxDelimiter = 4
+
+// checked returns the options with a tab spelled as itself.
+func (o Options) checked() (Options, error) {
+	o.Delimiter = strings.ReplaceAll(o.Delimiter, `\t`, "\t")
+	if len(o.Delimiter) > maxDelimiter || strings.ContainsAny(o.Delimiter, "\"\r\n") {
+		return o, diag.New(diag.Invalid, "%s cannot be a CSV delimiter", text.Quote(o.Delimiter)).
+			WithHint(`use up to %d bytes with no quote or line break, such as ',', ';', '|' or '\t'`, maxDelimiter)
+	}
+	if strings.ContainsAny(o.NullText, "\"\r\n") {
+		return o, diag.New(diag.Invalid, "null_text %s holds a quote or a line break", text.Quote(o.NullText)).
+			WithHint(`use plain text, such as 'NULL' or '\N'`)
+	}
+	if o.Delimiter != "" && strings.Contains(o.NullText, o.Delimiter) {
+		return o, diag.New(diag.Invalid, "null_text %s holds the delimiter %q", text.Quote(o.NullText), o.Delimiter).
+			WithHint("change one of them")
+	}
+	return o, nil
+}

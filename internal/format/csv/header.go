@@ -1,0 +1,218 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/vector"
+)
+
+// The header is among the first maxHeadLines lines that are not blank, and ends
+// within maxHeadBytes.
+const (
+	maxHeadLines = 50
+	maxHeadBytes = 1 << 20
+)
+
+// usualDelimiters is what is tried when none is given, one a byte, likeliest first.
+const usualDelimiters = ",;\t|"
+
+func foldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// A reading is one line, taken as the header under one delimiter.
+type reading struct {
+	layout
+	line     int
+	fields   int
+	matches  int    // how many declared columns it names
+	missing  int    // a used column that it lacks, or -1
+	repeated string // a used name that it has twice
+}
+
+// A search walks the first lines of a file.
+type search struct {
+	*input
+	head       []byte
+	lines      []byte // the whole lines of head
+	final      bool   // no more bytes will be looked at
+	delimiters []string
+	at, line   int // of the line to look at next
+}
+
+func (in *input) Layout(head []byte, whole bool) (format.Layout, error) {
+	if err := checkEncoding(head); err != nil {
+		return nil, err
+	}
+	s := search{input: in, head: head, final: whole, delimiters: []string{in.Delimiter}}
+	if in.Delimiter == "" {
+		s.delimiters = strings.Split(usualDelimiters, "")
+	}
+	if len(head) > maxHeadBytes {
+		s.head, s.final = head[:maxHeadBytes], true
+	}
+	if s.lines = wholeLines(s.head); whole && len(head) <= maxHeadBytes && len(s.lines) < len(head) {
+		s.lines = append(slices.Clip(head), '\n')
+	}
+	s.at = len(head) - len(bytes.TrimPrefix(head, []byte("\ufeff")))
+	best, err := s.find()
+	switch {
+	case err != nil:
+		return nil, err
+	case best == nil && len(head) > maxHeadBytes:
+		return nil, diag.New(diag.Failed, "the file has no whole line of text in its first %d MiB", maxHeadBytes>>20).
+			WithHint("check that it is CSV")
+	case best == nil:
+		best = s.byPosition(s.delimiters[0], len(head))
+	case best.matches == 0 || best.missing >= 0 || best.repeated != "":
+		return nil, s.explain(best)
+	}
+	best.start = min(best.start, len(head))
+	return &best.layout, nil
+}
+
+// find returns the line that is most like the header, or nil in a blank file.
+// It never decides on a line that is still growing.
+func (s *search) find() (*reading, error) {
+	var best *reading
+	for range maxHeadLines {
+		start, found, err := s.nextLine()
+		if err != nil || !found {
+			return best, err
+		}
+		readings, err := s.readAll(start, s.delimiters)
+		if err != nil {
+			return nil, err
+		}
+		if s.NoHeader {
+			return s.withoutHeader(readings, start), nil
+		}
+		r := slices.MaxFunc(readings, compareReadings)
+		// A title may hold a column's name, so one name alone proves little.
+		if r.missing < 0 && (r.matches > 1 || s.namesMost(r)) {
+			return r, nil
+		}
+		if best == nil || compareReadings(r, best) > 0 {
+			best = r
+		} else if s.namesMost(best) && r.fields == best.fields {
+			break // rows have begun below a faulty header
+		}
+	}
+	return best, nil
+}
+
+func (s *search) namesMost(r *reading) bool { return 2*r.matches > len(s.columns) }
+
+func compareReadings(a, b *reading) int {
+	if a.matches != b.matches {
+		return a.matches - b.matches
+	}
+	return len(a.names) - len(b.names)
+}
+
+// nextLine returns the start of the next line that is neither blank nor a
+// spreadsheet's sep= line, which it obeys.
+func (s *search) nextLine() (start int, found bool, err error) {
+	for {
+		start = s.at
+		line, _, _ := strings.Cut(vector.View(s.head[min(start, len(s.head)):]), "\n")
+		if hasBareReturn(line) {
+			return 0, false, diag.New(diag.Failed, "the file's lines end with a carriage return alone, as on old Macs").
+				WithHint(`save it as "CSV UTF-8", or convert it: tr '\r' '\n' < old.csv > new.csv`)
+		}
+		if start >= len(s.lines) {
+			if !s.final {
+				return 0, false, format.ErrShortHead
+			}
+			return 0, false, nil
+		}
+		s.at, s.line = start+len(line)+1, s.line+1
+		line = strings.TrimRight(line, "\r")
+		if bare := strings.Trim(line, `"`); len(bare) == len("sep=;") && strings.EqualFold(bare[:4], "sep=") {
+			if s.Delimiter == "" {
+				s.delimiters = []string{strings.Clone(bare[4:])}
+			}
+		} else if strings.Trim(line, " "+usualDelimiters) != "" {
+			return start, true, nil
+		}
+	}
+}
+
+// hasBareReturn reports whether text follows a carriage return outside quotes.
+func hasBareReturn(line string) bool {
+	quoted := false
+	for i := range len(line) - 1 {
+		if line[i] == '"' {
+			quoted = !quoted
+		} else if line[i] == '\r' && line[i+1] != '\r' && !quoted {
+			return true
+		}
+	}
+	return false
+}
+
+// readAll takes the record at start as the header, once for each delimiter.
+func (s *search) readAll(start int, delimiters []string) ([]*reading, error) {
+	var readings []*reading
+	var rec record
+	for _, delimiter := range delimiters {
+		r := &reading{layout: layout{syntax: syntax{delimiter}}, line: s.line, missing: -1}
+		if r.split(s.lines, start, &rec); rec.verdict == pending && !s.final {
+			return nil, format.ErrShortHead
+		}
+		var arena vector.Arena
+		for _, f := range rec.fields {
+			r.names = append(r.names, strings.Clone(strings.TrimSpace(f.value(s.lines, &arena))))
+		}
+		for len(r.names) > 1 && r.names[len(r.names)-1] == "" {
+			r.names = r.names[:len(r.names)-1]
+		}
+		r.start, r.fields, r.maxFields = rec.next, len(rec.fields), max(len(rec.fields), len(r.names)+1)
+		s.match(r)
+		readings = append(readings, r)
+	}
+	return readings, nil
+}
+
+// match finds the declared columns among the names of r.
+func (in *input) match(r *reading) {
+	r.positions = slices.Repeat([]int{-1}, len(in.columns))
+	for position, name := range r.names {
+		switch column, declared := in.byName[foldName(name)]; {
+		case !declared:
+		case r.positions[column] < 0:
+			r.positions[column] = position
+			r.matches++
+		case in.columns[column].Type.Kind != vector.Null:
+			r.repeated = name
+		}
+	}
+	for _, column := range slices.Backward(in.used) {
+		if r.positions[column] < 0 {
+			r.missing = column
+		}
+	}
+}
+
+// withoutHeader takes the one delimiter that gives the first record a field for
+// each column or, failing that, the likeliest.
+func (s *search) withoutHeader(readings []*reading, start int) *reading {
+	readings = slices.DeleteFunc(readings, func(r *reading) bool {
+		return len(s.columns) < len(r.names) || len(s.columns) > r.fields
+	})
+	if len(readings) == 1 {
+		return s.byPosition(readings[0].delimiter, start)
+	}
+	return s.byPosition(s.delimiters[0], start)
+}
+
+func (in *input) byPosition(delimiter string, start int) *reading {
+	r := &reading{matches: len(in.columns), missing: -1}
+	r.layout = layout{syntax: syntax{delimiter}, start: start, maxFields: len(in.columns) + 1}
+	for position, column := range in.columns {
+		r.names, r.positions = append(r.names, column.Name), append(r.positions, position)
+	}
+	return r
+}
