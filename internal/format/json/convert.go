@@ -1,0 +1,100 @@
+package json
+
+import (
+	"github.com/reprise/reprise/internal/text"
+	"github.com/reprise/reprise/vector"
+)
+
+// convert fills v, which has a row for each of f's tokens. The loops in this
+// file take the usual spellings of the usual types, and leave all else to
+// [decoder.convertValue].
+func (d *decoder) convert(f *field, v *vector.Vector) {
+	switch kind := v.Type.Kind; {
+	case kind == vector.Null:
+	case kind.IsNested():
+		d.convertNested(f, v)
+	case kind == vector.Varchar:
+		d.convertStrings(f, v)
+	case kind == vector.Timestamp || kind == vector.TimestampTZ:
+		d.convertTimestamps(f, v)
+	case kind == vector.Double:
+		d.convertDoubles(f, v)
+	case kind.IsNumeric() && v.Layout() == vector.Ints:
+		d.convertExact(f, v)
+	default:
+		for row := range f.tokens {
+			d.convertValue(f, v, row)
+		}
+	}
+}
+
+// starts reports whether t is the only value for its field, and begins with c.
+func (t token) starts(data buffer, c byte) bool {
+	return t.end != 0 && t.match < repeated && data.at(int(t.start)) == c
+}
+
+func (d *decoder) convertStrings(f *field, v *vector.Vector) {
+	data, values := d.data, v.Strings[:len(f.tokens)]
+	for row, t := range f.tokens {
+		if t.starts(data, '"') && d.isPlain(int(t.start)+1, int(t.end)-1) {
+			values[row] = d.text[t.start+1 : t.end-1]
+		} else {
+			d.convertValue(f, v, row)
+		}
+	}
+}
+
+// isPlain reports whether a string's contents are ASCII without escapes.
+func (d *decoder) isPlain(start, end int) bool {
+	var all uint64
+	pos := start
+	for ; pos+8 <= end; pos += 8 {
+		all |= d.data.word(pos)
+	}
+	all |= d.data.word(pos) & (1<<(8*(end-pos)&63) - 1)
+	return all&highs == 0 && d.stops.nextStop(start) == end
+}
+
+func (d *decoder) convertTimestamps(f *field, v *vector.Vector) {
+	data, values := d.data, v.Ints[:len(f.tokens)]
+	for row, t := range f.tokens {
+		ok := t.starts(data, '"')
+		if ok {
+			// No time holds a backslash, so one with escapes fails here and is tried again.
+			values[row], ok = text.ParseTimestamp(d.text[t.start+1 : t.end-1])
+		}
+		if !ok {
+			d.convertValue(f, v, row)
+		}
+	}
+}
+
+func (d *decoder) convertDoubles(f *field, v *vector.Vector) {
+	data, values := d.data, v.Floats[:len(f.tokens)]
+	for row, t := range f.tokens {
+		// Both operands are exact, so the quotient is rounded once.
+		if digits, scale, ok := data.plainNumber(t); ok && -1<<53 <= digits && digits <= 1<<53 {
+			values[row] = float64(digits) / float64(powersOfTen[scale])
+		} else {
+			d.convertValue(f, v, row)
+		}
+	}
+}
+
+// convertExact fills a vector of integers or narrow decimals.
+func (d *decoder) convertExact(f *field, v *vector.Vector) {
+	data, values := d.data, v.Ints[:len(f.tokens)]
+	// limits[n] is the greatest magnitude that still fits once n zeros are added.
+	var limits [len(powersOfTen)]int64
+	for n := range limits {
+		limits[n] = greatest(v.Type) / powersOfTen[n]
+	}
+	for row, t := range f.tokens {
+		digits, scale, ok := data.plainNumber(t)
+		if zeros := int(v.Type.Scale) - scale; ok && zeros >= 0 && max(digits, -digits) <= limits[zeros] {
+			values[row] = digits * powersOfTen[zeros]
+		} else {
+			d.convertValue(f, v, row)
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package json
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/vector"
+)
+
+const oneObjectALine = "JSON Lines needs one object a line"
+
+type decoder struct {
+	// The chunk, in three forms, and its bitmap.
+	data, stops buffer
+	bytes       []byte
+	text        string
+	bitmap      []byte
+
+	root *field
+	out  *format.Rows
+
+	brokenAt int    // where the syntax last broke
+	expected string // what should have been there
+
+	scratch []byte  // an unescaped string
+	entries []int32 // a map's rows in key order
+
+	inner           [2]*lead // as in a lead, for the elements of a LIST or MAP
+	objects, arrays scope
+}
+
+func newDecoder(row vector.Type) *decoder {
+	return &decoder{
+		root:    newField("", row),
+		inner:   [2]*lead{&unknown, &unknown},
+		objects: scope{closer: '}'},
+		arrays:  scope{closer: ']'},
+	}
+}
+
+func (d *decoder) Decode(_ format.Layout, data []byte, out *format.Rows) {
+	// The unchecked loads rely on these, so a caller's slip must not get past here.
+	if len(data) > 0 && (data[len(data)-1] != '\n' || cap(data)-len(data) < format.Padding) {
+		panic("json: the data must end with a newline and be followed by padding")
+	}
+	d.bitmap = stopsOf(d.bitmap, data)
+	d.data, d.stops, d.bytes, d.text, d.out = bufferOf(data), bufferOf(d.bitmap), data, vector.View(data), out
+	out.Records, out.Bad = out.Records[:0], out.Bad[:0]
+
+	d.root.resize(0)
+	d.scanLines()
+	d.root.resize(len(out.Records))
+	for i, column := range out.Columns {
+		column.Reset()
+		column.Resize(len(out.Records))
+		d.convert(d.root.children[i], column)
+	}
+
+	// A row keeps the reason of its first bad column.
+	slices.SortStableFunc(out.Bad, func(a, b format.BadRow) int { return cmp.Compare(a.Row, b.Row) })
+	out.Bad = slices.CompactFunc(out.Bad, func(a, b format.BadRow) bool { return a.Row == b.Row })
+}
+
+// scanLines finds the records, and the tokens of each.
+func (d *decoder) scanLines() {
+	data, root, records := d.data, d.root, d.out.Records
+	for start := 0; start < len(d.text); {
+		pos := data.skipSpace(start)
+		if data.at(pos) == '\n' {
+			start = pos + 1
+			continue
+		}
+		row := len(records)
+		root.reserve(row)
+		if data.at(pos) != '{' {
+			pos = d.fail(pos, "'{'")
+		} else if pos = d.container(pos, root.scope, &root.opening, row, 1); pos >= 0 {
+			if pos = data.skipSpace(pos); data.at(pos) != '\n' {
+				pos = d.fail(pos, "the end of the line")
+			}
+		}
+		if pos < 0 {
+			pos = start + strings.IndexByte(d.text[start:], '\n')
+			root.forget(row)
+			d.out.Bad = append(d.out.Bad, format.BadRow{Row: row, Reason: d.explainSyntax(start, pos)})
+		}
+		end := pos
+		if data.at(end-1) == '\r' {
+			end--
+		}
+		records = append(records, vector.Span{Start: int32(start), End: int32(end)})
+		start = pos + 1
+	}
+	d.out.Records = records
+}
+
+// explainSyntax says how the line at [start, end) broke.
+func (d *decoder) explainSyntax(start, end int) string {
+	place, rest := d.brokenAt-start+1, d.text[d.brokenAt:end]
+	if d.expected == "" {
+		return fmt.Sprintf("objects and arrays nest more than %d deep at byte %d; flatten the record", MaxDepth, place)
+	}
+	if rest == "" || rest == "\r" {
+		return fmt.Sprintf("the line ends at byte %d, inside an object; %s (jq -c . FILE puts each on one)",
+			place, oneObjectALine)
+	}
+	_, size := utf8.DecodeRuneInString(rest)
+	reason := fmt.Sprintf("invalid JSON at byte %d: expected %s, found %q", place, d.expected, rest[:size])
+	switch {
+	case d.expected == "'{'" || d.expected == "the end of the line":
+		return reason + "; " + oneObjectALine + " (jq -c . FILE puts each on one)"
+	case d.expected == "a value" && strings.HasPrefix(rest, "NaN"), strings.HasPrefix(rest, "Infinity"):
+		return reason + "; JSON has no NaN or Infinity, so write them as strings"
+	default:
+		return reason
+	}
+}
+
+// reject makes a value NULL, and the record that holds its token bad.
+func (d *decoder) reject(f *field, v *vector.Vector, row int, why string) {
+	v.SetNull(row)
+	record, _ := slices.BinarySearchFunc(d.out.Records, f.tokens[row].start,
+		func(record vector.Span, pos int32) int { return cmp.Compare(record.End, pos) })
+	// A long list of bad values needs only one reason.
+	if bad := d.out.Bad; len(bad) == 0 || bad[len(bad)-1].Row != record {
+		d.out.Bad = append(bad, format.BadRow{Row: record, Reason: "column " + f.path + ": " + why})
+	}
+}
