@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// The contents of a data folder.
+const (
+	ordersFolder   = "orders"
+	joinedFolder   = "joined-orders" // links to the files of orders that have payments
+	paymentsFolder = "payments"
+	merchantsFile  = "merchants.csv"
+	manifestFile   = "manifest"
+)
+
+const (
+	seed        = 2024
+	bufferBytes = 1 << 20
+	sampleLines = 1000
+)
+
+// A dataset is all the input of one schema at one size.
+type dataset struct {
+	root   string
+	schema schema
+	rows   int
+}
+
+// An inputFile can write any number of its own first lines.
+type inputFile struct {
+	path  string
+	write func(out io.Writer, lines int) error
+}
+
+func (d dataset) folder() string {
+	return filepath.Join(d.root, fmt.Sprintf("%s-%d", d.schema.name, d.rows))
+}
+
+func (d dataset) part(folder string, file int) string {
+	return filepath.Join(d.folder(), folder, fmt.Sprintf("part-%d.jsonl", file))
+}
+
+// ensure generates the data, unless the folder already holds all of it.
+func (d dataset) ensure() error {
+	manifestPath := filepath.Join(d.folder(), manifestFile)
+	if stored, err := os.ReadFile(manifestPath); err == nil {
+		if current, err := d.manifest(); err == nil && bytes.Equal(stored, current) {
+			return nil
+		}
+	}
+	if err := os.RemoveAll(d.folder()); err != nil {
+		return err
+	}
+	for _, folder := range []string{ordersFolder, joinedFolder, paymentsFolder} {
+		if err := os.MkdirAll(filepath.Join(d.folder(), folder), 0o777); err != nil {
+			return err
+		}
+	}
+	var group errgroup.Group
+	for _, file := range d.files() {
+		group.Go(func() error { return file.create(d.rows / fileCount) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for file := range paidFileCount {
+		if err := os.Link(d.part(ordersFolder, file), d.part(joinedFolder, file)); err != nil {
+			return err
+		}
+	}
+	manifest, err := d.manifest()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(manifestPath, manifest, 0o666)
+}
+
+// manifest lists each file's size and a digest of how it should begin, so that
+// it changes when a file is cut short or the generator is edited.
+func (d dataset) manifest() ([]byte, error) {
+	var manifest []byte
+	for _, file := range d.files() {
+		info, err := os.Stat(file.path)
+		if err != nil {
+			return nil, err
+		}
+		digest := sha256.New()
+		if err := file.write(digest, sampleLines); err != nil {
+			return nil, err
+		}
+		manifest = fmt.Appendf(manifest, "%d %x\n", info.Size(), digest.Sum(nil))
+	}
+	return manifest, nil
+}
+
+func (d dataset) files() []inputFile {
+	files := []inputFile{{filepath.Join(d.folder(), merchantsFile), d.writeMerchants}}
+	add := func(folder string, count int, next func(*rand.Rand, int, int) event, form func(*rowWriter, event)) {
+		for file := range count {
+			stream := uint64(len(files))
+			files = append(files, inputFile{d.part(folder, file), func(out io.Writer, lines int) error {
+				w, err := d.newRowWriter(stream)
+				for line := 0; line < lines && err == nil; line++ {
+					form(w, next(w.random, file, line))
+					if len(w.buffer) >= bufferBytes || line == lines-1 {
+						_, err = out.Write(w.buffer)
+						w.buffer = w.buffer[:0]
+					}
+				}
+				return err
+			}})
+		}
+	}
+	add(ordersFolder, fileCount, nextOrder, d.schema.order)
+	add(paymentsFolder, paidFileCount, nextPayment, d.schema.payment)
+	return files
+}
+
+// create syncs the file, so that its pages are not written out during a timed run.
+func (f inputFile) create(lines int) error {
+	out, err := os.Create(f.path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.write(out, lines), out.Sync(), out.Close())
+}
+
+func (d dataset) merchant(number int) string {
+	return fmt.Sprintf("%s %d", d.schema.trades[number%len(d.schema.trades)], number)
+}
+
+func (d dataset) newRowWriter(stream uint64) (*rowWriter, error) {
+	w := &rowWriter{random: rand.New(rand.NewPCG(seed, stream))}
+	for number := range merchantCount {
+		name, err := json.Marshal(d.merchant(number))
+		if err != nil {
+			return nil, err
+		}
+		w.merchants = append(w.merchants, string(name))
+	}
+	return w, nil
+}
+
+// writeMerchants writes the whole lookup, whose size does not depend on the input's.
+func (d dataset) writeMerchants(out io.Writer, _ int) error {
+	random := rand.New(rand.NewPCG(seed, 0))
+	records := [][]string{{"merchant", "fee"}}
+	for number := range merchantCount {
+		records = append(records, []string{d.merchant(number), fmt.Sprintf("0.%04d", 50+random.IntN(300))})
+	}
+	return csv.NewWriter(out).WriteAll(records)
+}

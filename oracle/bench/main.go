@@ -1,0 +1,122 @@
+// Bench times Reprise against DuckDB on generated JSON, checks that the two
+// agree, and prints a Markdown table. Run it with `make bench`.
+//
+// Each data folder keeps SHAPE.sql and SHAPE.duckdb.sql, to be run by hand.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// startUpRows is an input so small that a run's time is the program's start-up.
+const startUpRows = 1000
+
+type options struct {
+	rows, runs    int
+	schemas       []schema
+	shapes        []shape
+	data, reprise string
+}
+
+func main() {
+	var err error
+	if len(os.Args) > 2 && os.Args[1] == childCommand {
+		err = runChild(os.Args[2], os.Args[3:])
+	} else {
+		err = runBench()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func parseOptions() (options, error) {
+	var o options
+	flag.IntVar(&o.rows, "rows", 8_000_000, "input rows for each shape, at a million for each hour of event time")
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of each side, after one warm-up")
+	flag.StringVar(&o.data, "data", ".cache/bench", "folder that keeps the generated input")
+	flag.StringVar(&o.reprise, "reprise", "bin/reprise", "the binary to measure")
+	schemaNames := flag.String("schema", "", "run only these schemas, separated by commas")
+	shapeNames := flag.String("shape", "", "run only these shapes, separated by commas")
+	flag.Parse()
+
+	switch {
+	case flag.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q; -help lists the flags", flag.Arg(0))
+	case o.rows < startUpRows || o.rows%fileCount != 0:
+		return o, fmt.Errorf("-rows must be a multiple of %d and at least %d", fileCount, startUpRows)
+	case o.runs < 1:
+		return o, errors.New("-runs must be at least 1")
+	}
+	var problems [4]error
+	o.schemas, problems[0] = choose(schemas(), *schemaNames, func(s schema) string { return s.name })
+	o.shapes, problems[1] = choose(shapes(), *shapeNames, func(s shape) string { return s.name })
+	o.data, problems[2] = filepath.Abs(o.data)
+	o.reprise, problems[3] = filepath.Abs(o.reprise)
+	return o, errors.Join(problems[:]...)
+}
+
+// choose returns the items that a comma-separated list names, or all of them if it is empty.
+func choose[T any](all []T, list string, nameOf func(T) string) ([]T, error) {
+	if list == "" {
+		return all, nil
+	}
+	var names []string
+	for _, item := range all {
+		names = append(names, nameOf(item))
+	}
+	var chosen []T
+	for name := range strings.SplitSeq(list, ",") {
+		index := slices.Index(names, name)
+		if index < 0 {
+			return nil, fmt.Errorf("%q is not one of %s", name, strings.Join(names, ", "))
+		}
+		chosen = append(chosen, all[index])
+	}
+	return chosen, nil
+}
+
+func runBench() error {
+	o, err := parseOptions()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(o.reprise); err != nil {
+		return fmt.Errorf("%w; run `make build` first", err)
+	}
+	version, err := child("", "version")
+	if err != nil {
+		return err
+	}
+	// All input is made first, so that writing it cannot disturb a timed run.
+	for _, s := range o.schemas {
+		for _, rows := range []int{o.rows, startUpRows} {
+			if _, err := child("", "generate", o.data, s.name, fmt.Sprint(rows)); err != nil {
+				return err
+			}
+		}
+	}
+
+	printHeading(o, version.output)
+	for _, s := range o.schemas {
+		for _, query := range o.shapes {
+			data := dataset{o.data, s, o.rows}
+			if query.tiny {
+				data.rows = startUpRows
+			}
+			outcome, err := race(data, query, o)
+			if err != nil {
+				return fmt.Errorf("%s, %s: %w", s.name, query.name, err)
+			}
+			fmt.Println(tableRow(s, query, outcome))
+		}
+	}
+	return printMemoryFloor()
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+)
+
+func printHeading(o options, duckdbVersion string) {
+	fmt.Printf("%s, %d cores, %s/%s, DuckDB %s. %d input rows in %d files (start-up: %d rows); median of %d runs.\n\n",
+		processorName(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, duckdbVersion, o.rows, fileCount, startUpRows, o.runs)
+	fmt.Println("| schema | shape | result rows | Reprise s | CPU s | MiB | DuckDB s | CPU s | MiB | ratio | target | met |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|---|---|")
+}
+
+func tableRow(s schema, query shape, result outcome) string {
+	ratio := result.duckdb.wall / result.reprise.wall
+	target, met := "", ""
+	if query.speedup > 0 {
+		target, met = fmt.Sprintf("%gx", query.speedup), "yes"
+		if query.memory > 0 {
+			target += fmt.Sprintf(", under %g MiB", query.memory)
+		}
+		if ratio < query.speedup || query.memory > 0 && result.reprise.peak >= query.memory {
+			met = "**no**"
+		}
+	}
+	cost := func(s sample) string { return fmt.Sprintf("%.2f | %.2f | %.0f", s.wall, s.cpu, s.peak) }
+	return fmt.Sprintf("| %s | %s | %s | %s | %s | %.2fx | %s | %s |",
+		s.name, query.name, result.rows, cost(result.reprise), cost(result.duckdb), ratio, target, met)
+}
+
+// printMemoryFloor shows how much peak memory a child inherits from this process.
+func printMemoryFloor() error {
+	idle, err := measure("", "true")
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\nMiB is peak resident memory; a program that does nothing measures %.0f. "+
+		"The ratio is DuckDB's wall time over Reprise's.\n", idle.peak)
+	return nil
+}
+
+func processorName() string {
+	if info, err := os.ReadFile("/proc/cpuinfo"); err == nil {
+		if match := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(info); match != nil {
+			return string(match[1])
+		}
+	}
+	if brand, err := measure("", "sysctl", "-n", "machdep.cpu.brand_string"); err == nil {
+		return strings.TrimSpace(brand.output)
+	}
+	return "Unknown processor"
+}
