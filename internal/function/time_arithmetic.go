@@ -1,0 +1,167 @@
+package function
+
+import (
+	"math"
+
+	"github.com/reprise/reprise/vector"
+)
+
+func timeAdditions() []overload {
+	overloads := []overload{
+		takes(date, integer).gives(date, try2(addDays)),
+		takes(integer, date).gives(date, try2(addDays).swapped()),
+		takes(date, timeOfDay).gives(timestamp, try2(atTime)),
+		takes(timeOfDay, date).gives(timestamp, try2(atTime).swapped()),
+		takes(interval, interval).gives(interval, try2(intervalSum(1))),
+	}
+	for _, o := range shifts(1) {
+		k, _ := o.planner.(kernel)
+		overloads = append(overloads, o, takes(interval, o.parameters[0]).gives(o.result, k.swapped()))
+	}
+	return overloads
+}
+
+func timeSubtractions() []overload {
+	return append(shifts(-1),
+		takes(date, integer).gives(date, try2(func(days, count int64) (int64, problem) { return addDays(days, -count) })),
+		takes(date, date).gives(bigint, map2(func(x, y int64) int64 { return x - y })),
+		takes(timestamp, timestamp).gives(interval, try2(timestampDifference)),
+		takes(timestampTZ, timestampTZ).gives(interval, try2(timestampDifference)),
+		takes(interval, interval).gives(interval, try2(intervalSum(-1))),
+		takes(interval).gives(interval, try1(func(p vector.Int128) (vector.Int128, problem) { return multiplyInterval(p, -1) })))
+}
+
+func intervalProducts() []overload {
+	return []overload{
+		takes(interval, bigint).gives(interval, try2(multiplyInterval)),
+		takes(bigint, interval).gives(interval, try2(multiplyInterval).swapped()),
+		takes(interval, double).gives(interval, try2(stretchInterval)),
+		takes(double, interval).gives(interval, try2(stretchInterval).swapped()),
+	}
+}
+
+// shifts lists the ways to move a time by an interval, forwards or back as sign says.
+func shifts(sign int64) []overload {
+	instants := kernel{fallible: true, run: func(f *Frame) { shiftTimestamps(f, sign) }}
+	return []overload{
+		takes(timestamp, interval).gives(timestamp, instants),
+		takes(timestampTZ, interval).gives(timestampTZ, instants),
+		takes(date, interval).gives(timestamp, try2(func(days int64, by vector.Int128) (int64, problem) {
+			t, why := dateToTimestamp(days)
+			if why != "" {
+				return 0, why
+			}
+			return shift(t, by.Period(), sign)
+		})),
+		takes(timeOfDay, interval).gives(timeOfDay, map2(func(t int64, by vector.Int128) int64 {
+			return floorMod(t+by.Period().Micros%vector.Day*sign, vector.Day)
+		})),
+	}
+}
+
+// shiftTimestamps has a fast path for values so small that no sum can overflow.
+func shiftTimestamps(f *Frame, sign int64) {
+	const smallMicros, smallDays = 1 << 61, 1 << 24
+	times, out := f.args[0].Ints, f.out.Ints
+	for row, by := range f.args[1].Wides {
+		t, micros := times[row], int64(by.Lo)
+		// The high word is the days alone if there are no months and they are not negative.
+		if uint64(by.Hi) < smallDays && uint64(t+smallMicros)|uint64(micros+smallMicros) < 2*smallMicros {
+			out[row] = t + (by.Hi*vector.Day+micros)*sign
+			continue
+		}
+		var why problem
+		if out[row], why = shift(t, by.Period(), sign); why != "" {
+			f.fail(row, why)
+		}
+	}
+}
+
+func shift(t int64, by vector.Period, sign int64) (int64, problem) {
+	if !isFinite(t) {
+		return t, ""
+	}
+	days := floorDiv(t, vector.Day)
+	if by.Months != 0 {
+		days = addMonths(days, int64(by.Months)*sign)
+	}
+	return makeTimestamp(days+(int64(by.Days)+by.Micros/vector.Day)*sign, floorMod(t, vector.Day)+by.Micros%vector.Day*sign)
+}
+
+func addDays(days, count int64) (int64, problem) {
+	if !isFiniteDate(days) {
+		return days, ""
+	}
+	return days + count, check(isFiniteDate(days+count), outOfRange)
+}
+
+func atTime(days, micros int64) (int64, problem) {
+	if !isFiniteDate(days) {
+		return dateToTimestamp(days)
+	}
+	return makeTimestamp(days, micros)
+}
+
+func timestampDifference(x, y int64) (vector.Int128, problem) {
+	micros := x - y
+	if !isFinite(x) || !isFinite(y) || (x^y)&(x^micros) < 0 {
+		return vector.Int128{}, outOfRange
+	}
+	return makeInterval(0, micros/vector.Day, vector.Widen(micros%vector.Day))
+}
+
+// makeInterval checks that each part fits.
+func makeInterval(months, days int64, micros vector.Int128) (vector.Int128, problem) {
+	narrow, ok := micros.Narrow()
+	p := vector.Period{Months: int32(months), Days: int32(days), Micros: narrow}
+	return p.Wide(), check(ok && int64(p.Months) == months && int64(p.Days) == days, outOfRange)
+}
+
+func intervalSum(sign int64) func(x, y vector.Int128) (vector.Int128, problem) {
+	return func(x, y vector.Int128) (vector.Int128, problem) {
+		p, q := x.Period(), y.Period()
+		micros, _ := multiplyWide(vector.Widen(q.Micros), vector.Widen(sign))
+		micros, _ = micros.Add(vector.Widen(p.Micros))
+		return makeInterval(int64(p.Months)+int64(q.Months)*sign, int64(p.Days)+int64(q.Days)*sign, micros)
+	}
+}
+
+func multiplyInterval(x vector.Int128, factor int64) (vector.Int128, problem) {
+	p := x.Period()
+	months, monthsFit := multiplyNarrow(int64(p.Months), factor)
+	days, daysFit := multiplyNarrow(int64(p.Days), factor)
+	if !monthsFit || !daysFit {
+		return x, outOfRange
+	}
+	micros, _ := multiplyWide(vector.Widen(p.Micros), vector.Widen(factor))
+	return makeInterval(months, days, micros)
+}
+
+func stretchInterval(x vector.Int128, factor float64) (vector.Int128, problem) {
+	return scaleInterval(x.Period(), func(part float64) float64 { return float64(part * factor) })
+}
+
+func divideInterval(x vector.Int128, divisor float64) (vector.Int128, problem) {
+	if divisor == 0 {
+		return x, divisionByZero
+	}
+	return scaleInterval(x.Period(), func(part float64) float64 { return part / divisor })
+}
+
+// scaleInterval carries a fraction of a month into days, and one of a day into
+// the time, each rounded to a millionth.
+func scaleInterval(p vector.Period, scale func(float64) float64) (vector.Int128, problem) {
+	const secondsPerDay = float64(vector.Day / vector.Second)
+	millionths := func(x float64) float64 { return math.RoundToEven(x*1e6) / 1e6 }
+	months, monthRest := math.Modf(scale(float64(p.Months)))
+	days, dayRest := math.Modf(scale(float64(p.Days)))
+	carriedDays, carriedRest := math.Modf(millionths(monthRest * daysPerMonth))
+	seconds := millionths((dayRest + carriedRest) * secondsPerDay)
+	wholeDays := math.Trunc(seconds / secondsPerDay)
+	seconds -= float64(wholeDays * secondsPerDay)
+	micros, ok := floatToWide(math.RoundToEven(scale(float64(p.Micros)) + float64(seconds*1e6)))
+	if !ok || max(math.Abs(months), math.Abs(days)) > 1<<32 {
+		return vector.Int128{}, outOfRange
+	}
+	return makeInterval(int64(months), int64(days+carriedDays+wholeDays), micros)
+}
