@@ -72,8 +72,8 @@ func (s shape) duckdbFile() string  { return s.name + ".duckdb.sql" }
 // writeScripts puts both sides' SQL in the data folder. They declare the same columns.
 func (s shape) writeScripts(data dataset) error {
 	var reprise, duckdb strings.Builder
-	// DuckDB may write rows in any order, although Reprise may not.
-	fmt.Fprintf(&duckdb, "SET threads = %d;\nSET preserve_insertion_order = false;\n\n", runtime.NumCPU())
+	// preserve_insertion_order stays on: turning it off makes none of these shapes faster.
+	fmt.Fprintf(&duckdb, "SET threads = %d;\n\n", runtime.NumCPU())
 
 	declare := func(name, folder string, columns []string) {
 		fmt.Fprintf(&reprise, `CREATE SOURCE %s (
@@ -92,6 +92,8 @@ func (s shape) writeScripts(data dataset) error {
 		declare("orders", ordersFolder, data.schema.orderColumns)
 	}
 	if s.lookup {
+		// Left to itself, DuckDB builds its hash table from the orders, which is slower.
+		duckdb.WriteString("SET disabled_optimizers = 'join_order,build_side_probe_side';\n")
 		fmt.Fprintf(&reprise, "CREATE LOOKUP merchants (merchant VARCHAR PRIMARY KEY, fee DECIMAL(5,4))\n"+
 			"WITH (connector = 'file', path = '%s', format = 'csv');\n\n", merchantsFile)
 		fmt.Fprintf(&duckdb, "CREATE VIEW merchants AS FROM read_csv('%s', header = true, auto_detect = false,\n"+
