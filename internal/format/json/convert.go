@@ -1,7 +1,10 @@
 package json
 
 import (
-	"github.com/reprise/reprise/internal/text"
+	"math/bits"
+	"slices"
+	"unicode/utf8"
+
 	"github.com/reprise/reprise/vector"
 )
 
@@ -33,38 +36,31 @@ func (t token) starts(data buffer, c byte) bool {
 	return t.end != 0 && t.match < repeated && data.at(int(t.start)) == c
 }
 
+// convertStrings first takes every string to be plain ASCII, and then returns to
+// those that may not be. That keeps a branch on each one's contents out of the loop.
 func (d *decoder) convertStrings(f *field, v *vector.Vector) {
 	data, values := d.data, v.Strings[:len(f.tokens)]
+	d.doubtful = slices.Grow(d.doubtful[:0], len(f.tokens))
+	doubtful, count := d.doubtful[:len(f.tokens)], 0
 	for row, t := range f.tokens {
-		if t.starts(data, '"') && d.isPlain(int(t.start)+1, int(t.end)-1) {
-			values[row] = d.text[t.start+1 : t.end-1]
-		} else {
+		if !t.starts(data, '"') {
 			d.convertValue(f, v, row)
+			continue
+		}
+		start, end := int(t.start)+1, int(t.end)-1
+		values[row] = d.text[start:end]
+		// In a plain string the first marked byte is the closing quote. In a long
+		// one that is out of sight, and the bit that stands in for it is too early.
+		marked := bits.TrailingZeros64(d.stops.bitsFrom(start) | d.foreign.bitsFrom(start) | 1<<visibleBits)
+		doubtful[count] = int32(row)
+		if marked != end-start {
+			count++
 		}
 	}
-}
-
-// isPlain reports whether a string's contents are ASCII without escapes.
-func (d *decoder) isPlain(start, end int) bool {
-	var all uint64
-	pos := start
-	for ; pos+8 <= end; pos += 8 {
-		all |= d.data.word(pos)
-	}
-	all |= d.data.word(pos) & (1<<(8*(end-pos)&63) - 1)
-	return all&highs == 0 && d.stops.nextStop(start) == end
-}
-
-func (d *decoder) convertTimestamps(f *field, v *vector.Vector) {
-	data, values := d.data, v.Ints[:len(f.tokens)]
-	for row, t := range f.tokens {
-		ok := t.starts(data, '"')
-		if ok {
-			// No time holds a backslash, so one with escapes fails here and is tried again.
-			values[row], ok = text.ParseTimestamp(d.text[t.start+1 : t.end-1])
-		}
-		if !ok {
-			d.convertValue(f, v, row)
+	for _, row := range doubtful[:count] {
+		t := f.tokens[row]
+		if d.stops.nextStop(int(t.start)+1) != int(t.end)-1 || !utf8.ValidString(values[row]) {
+			d.convertValue(f, v, int(row))
 		}
 	}
 }

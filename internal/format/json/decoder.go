@@ -14,11 +14,13 @@ import (
 const oneObjectALine = "JSON Lines needs one object a line"
 
 type decoder struct {
-	// The chunk, in three forms, and its bitmap.
-	data, stops buffer
-	bytes       []byte
-	text        string
-	bitmap      []byte
+	// The chunk, in three forms.
+	data  buffer
+	bytes []byte
+	text  string
+
+	stops, foreign buffer // see mark
+	bitmaps        []byte // their memory
 
 	root *field
 	out  *format.Rows
@@ -26,9 +28,11 @@ type decoder struct {
 	brokenAt int    // where the syntax last broke
 	expected string // what should have been there
 
-	scratch []byte  // an unescaped string
-	entries []int32 // a map's rows in key order
+	scratch  []byte  // an unescaped string
+	doubtful []int32 // rows whose strings need a closer look
+	entries  []int32 // a map's rows in key order
 
+	minutes         [1 << minuteBits]minute
 	inner           [2]*lead // as in a lead, for the elements of a LIST or MAP
 	objects, arrays scope
 }
@@ -47,8 +51,8 @@ func (d *decoder) Decode(_ format.Layout, data []byte, out *format.Rows) {
 	if len(data) > 0 && (data[len(data)-1] != '\n' || cap(data)-len(data) < format.Padding) {
 		panic("json: the data must end with a newline and be followed by padding")
 	}
-	d.bitmap = stopsOf(d.bitmap, data)
-	d.data, d.stops, d.bytes, d.text, d.out = bufferOf(data), bufferOf(d.bitmap), data, vector.View(data), out
+	d.mark(data)
+	d.data, d.bytes, d.text, d.out = bufferOf(data), data, vector.View(data), out
 	out.Records, out.Bad = out.Records[:0], out.Bad[:0]
 
 	d.root.resize(0)

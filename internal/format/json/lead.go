@@ -59,8 +59,8 @@ func (l *lead) continuesAt(data buffer, pos int) bool {
 	return data.word(pos+last) == text.word(last)
 }
 
-func (l *lead) isAt(data buffer, pos int) bool {
-	return l.startsAt(data, pos) && (len(l.text) <= headSize || l.continuesAt(data, pos))
+func (l *lead) endsAt(data buffer, pos int) bool {
+	return len(l.text) <= headSize || l.continuesAt(data, pos)
 }
 
 // follow finds the lead at pos when the first guess has failed. It returns the
@@ -70,7 +70,7 @@ func (l *lead) isAt(data buffer, pos int) bool {
 func (d *decoder) follow(pos int, in *scope, previous *lead) (*lead, int) {
 	data, start, table := d.data, pos, &in.first
 	if previous != nil {
-		if l := previous.other; l.isAt(data, pos) {
+		if l := previous.other; l.startsAt(data, pos) && l.endsAt(data, pos) {
 			return l, pos + len(l.text)
 		}
 		table, pos = &in.later, data.skipSpace(pos)
@@ -90,8 +90,10 @@ func (d *decoder) follow(pos int, in *scope, previous *lead) (*lead, int) {
 		if data.at(pos) != '"' {
 			return nil, d.fail(pos, "a key in double quotes")
 		}
-		if keyEnd = d.skipString(pos + 1); keyEnd < 0 {
-			return nil, keyEnd
+		if keyEnd = d.stops.nextStop(pos+1) + 1; data.at(keyEnd-1) != '"' {
+			if keyEnd = d.skipString(pos + 1); keyEnd < 0 {
+				return nil, keyEnd
+			}
 		}
 		if pos = data.skipSpace(keyEnd); data.at(pos) != ':' {
 			return nil, d.fail(pos, "':'")
@@ -99,14 +101,14 @@ func (d *decoder) follow(pos int, in *scope, previous *lead) (*lead, int) {
 		pos = data.skipSpace(pos + 1)
 	}
 
-	hash := data.word(start) & firstBytes(pos-start)
-	if pos-start > 8 {
-		hash = hash*spread + data.word(pos-8)
-	}
+	// The hash is of the first and the last word, which may be the same one.
+	beyond := pos - start - 8
+	mask := firstBytes(pos - start)
+	hash := data.word(start)&mask*spread + data.word(start+beyond&^(beyond>>63))&mask
 	places := table[hash*spread>>(64-tableBits):][:maxProbes]
 	var found *lead
 	for _, l := range places {
-		if l != nil && len(l.text) == pos-start && l.isAt(data, start) {
+		if l != nil && len(l.text) == pos-start && l.startsAt(data, start) && l.endsAt(data, start) {
 			found = l
 			break
 		}

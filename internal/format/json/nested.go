@@ -64,7 +64,7 @@ func (d *decoder) split(f *field, t token, row int) int {
 func (d *decoder) take(f *field, row, pos int) int {
 	data := d.data
 	pos = data.skipSpace(pos)
-	end := pos + data.literalLength(pos)
+	var end int
 	switch c := data.at(pos); {
 	case c == '"':
 		end = d.skipString(pos + 1)
@@ -74,7 +74,9 @@ func (d *decoder) take(f *field, row, pos int) int {
 		end = d.container(pos, f.scope, &f.opening, row, 1)
 	case c == '{':
 		end = d.container(pos, &d.objects, &d.inner[1], row, 1)
-	case end == pos:
+	case c > '9':
+		end = pos + literals[c>>3&3].length
+	default:
 		end = d.skipNumber(pos)
 	}
 	if f.used() {

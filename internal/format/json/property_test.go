@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -212,19 +213,42 @@ func membersIn(raw string) (keys, values []string) {
 	return keys, values
 }
 
-func TestStops(t *testing.T) {
+func TestBitmaps(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
 	data := make([]byte, 1000*blockSize)
-	want := make([]byte, len(data)/8)
+	wantStops, wantForeign := make([]byte, len(data)/8), make([]byte, len(data)/8)
 	for i := range data {
 		if data[i] = byte(r.Uint32()); data[i] < ' ' || data[i] == '"' || data[i] == '\\' {
-			want[i/8] |= 1 << (i % 8)
+			wantStops[i/8] |= 1 << (i % 8)
+		}
+		wantForeign[i/8] |= data[i] >> 7 << (i % 8)
+	}
+	for name, mark := range map[string]func(stops, foreign, data []byte){"native": markBlocks, "portable": markPortable} {
+		stops, foreign := make([]byte, len(data)/8), make([]byte, len(data)/8)
+		if mark(stops, foreign, data); !bytes.Equal(stops, wantStops) || !bytes.Equal(foreign, wantForeign) {
+			t.Errorf("the %s bitmaps are wrong", name)
 		}
 	}
-	for name, mark := range map[string]func(bitmap, data []byte){"native": markStops, "portable": markStopsPortable} {
-		got := make([]byte, len(want))
-		if mark(got, data); !bytes.Equal(got, want) {
-			t.Errorf("the %s bitmap is wrong", name)
+}
+
+func TestTimestampsMatchText(t *testing.T) {
+	r := rand.New(rand.NewPCG(13, 14))
+	var times []string
+	var data strings.Builder
+	for range 50_000 {
+		s := pick(r, "2024-02-29T23:59", "2024-02-29 24:00", "1969-12-31 00:07", "2023-02-29 10:00", "2024-2-9 1:02+01") +
+			fmt.Sprintf(":%02d", pick(r, 0, r.IntN(62))) + pick(r, "", fmt.Sprintf(".%010d", r.Int64N(1e10))[:1+r.IntN(11)], ".000") +
+			pick(r, "", "Z", "+05:30", "-05:30", "+01", " UTC", "+01:30:15", "+01:30:16")
+		if at := r.IntN(len(s)); r.IntN(4) == 0 {
+			s = s[:at] + pick(r, "", "0", "9", ":", ".", " ", "-", "x") + s[at+r.IntN(2):]
+		}
+		times = append(times, s)
+		fmt.Fprintf(&data, "{\"t\":%q}\n", s)
+	}
+	got := decode([]vector.Field{named("t", timestamp)}, data.String()).Columns[0]
+	for row, s := range times {
+		if want, ok := text.ParseTimestamp(s); ok == got.IsNull(row) || ok && got.Ints[row] != want {
+			t.Fatalf("%q gave %d (NULL: %t), want %d (%t)", s, got.Ints[row], got.IsNull(row), want, ok)
 		}
 	}
 }

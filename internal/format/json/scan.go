@@ -14,10 +14,11 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 	if depth > MaxDepth {
 		return d.fail(pos, "")
 	}
-	data := d.data
-	l := *opening
-	if l.isAt(data, pos) && data.at(pos+len(l.text)) > ' ' && data.at(pos+len(l.text)) != ']' {
-		pos += len(l.text)
+	data, l := d.data, *opening
+	// The lead of an array does not tell whether the array is empty.
+	if end := pos + len(l.text); l.startsAt(data, pos) && (len(l.text) <= headSize || l.continuesAt(data, pos)) &&
+		data.at(end) > ' ' && data.at(end) != ']' {
+		pos = end
 	} else {
 		if l, pos = d.follow(pos, in, nil); l == nil {
 			return pos
@@ -25,11 +26,6 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 		*opening = l
 	}
 	for {
-		f := l.field
-		if f != nil && f.tokens[row].end != 0 && !f.contest(row, l.match) {
-			f = nil
-		}
-	value:
 		start := pos
 		switch c := data.at(pos); {
 		case c == '"':
@@ -38,21 +34,26 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 			} else if pos = d.skipString(pos); pos < 0 {
 				return pos
 			}
-		case c-'1' < 9:
-			pos = data.skipDigits(pos + 1)
-			if data.at(pos) == '.' && isDigit(data.at(pos+1)) {
-				pos = data.skipDigits(pos + 2)
+		case c-'-' <= '9'-'-':
+			// Of these bytes, the minus sign alone is below the point.
+			digits := pos + int((uint(c)-'.')>>(bits.UintSize-1))
+			pos = data.skipDigits(digits)
+			plain := pos > digits && uint16(data.word(digits))&0xf0ff != '0'|'0'<<8
+			if plain && data.at(pos) == '.' {
+				digits = pos + 1
+				pos = data.skipDigits(digits)
+				plain = pos > digits
 			}
-			if data.at(pos)|0x20 == 'e' {
+			if !plain || data.at(pos)|0x20 == 'e' {
 				if pos = d.skipNumber(start); pos < 0 {
 					return pos
 				}
 			}
 		case c|0x20 == '{':
-			switch {
+			switch f := l.field; {
 			case c == '[':
 				pos = d.container(pos, &d.arrays, &l.inner[0], row, depth+1)
-			case f != nil && f.scope != nil:
+			case f != nil && f.scope != nil && (f.tokens[row].end == 0 || f.contest(row, l.match)):
 				pos = d.container(pos, f.scope, &f.opening, row, depth+1)
 			default:
 				pos = d.container(pos, &d.objects, &l.inner[1], row, depth+1)
@@ -60,32 +61,51 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 			if pos < 0 {
 				return pos
 			}
-		case c >= 'f':
-			n := data.literalLength(pos)
-			if n == 0 {
-				return d.fail(pos, "a value")
-			}
-			pos += n
 		case isSpace(c):
 			pos++
-			goto value
+			continue
 		default:
-			if pos = d.skipNumber(pos); pos < 0 {
-				return pos
+			literal := &literals[c>>3&3]
+			if data.word(pos)&literal.mask != literal.word {
+				return d.fail(pos, "a value")
+			}
+			pos += literal.length
+		}
+		if f := l.field; f != nil {
+			if t := &f.tokens[row]; t.end == 0 || f.contest(row, l.match) {
+				*t = token{int32(start), int32(pos), l.match}
 			}
 		}
-		if f != nil {
-			f.tokens[row] = token{int32(start), int32(pos), l.match}
-		}
 
-		if next := l.next; next.startsAt(data, pos) && (len(next.text) <= headSize || next.continuesAt(data, pos)) {
-			l, pos = next, pos+len(next.text)
-		} else if data.at(pos) == in.closer {
+		if next := l.next; next.startsAt(data, pos) {
+			if len(next.text) <= headSize {
+				l, pos = next, pos+len(next.text)
+				continue
+			}
+			if next.continuesAt(data, pos) {
+				l, pos = next, pos+len(next.text)
+				continue
+			}
+		}
+		if data.at(pos) == in.closer {
 			return pos + 1
-		} else if l, pos = d.follow(pos, in, l); l == nil {
+		}
+		if l, pos = d.follow(pos, in, l); l == nil {
 			return pos
 		}
 	}
+}
+
+// literals is indexed by the two bits in which f, n and t differ. A table spares
+// a branch on which it is, and that is hard to predict.
+var literals = [4]struct {
+	word, mask uint64
+	length     int
+}{
+	{'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32, 1<<40 - 1, 5},
+	{'n' | 'u'<<8 | 'l'<<16 | 'l'<<24, 1<<32 - 1, 4},
+	{'t' | 'r'<<8 | 'u'<<16 | 'e'<<24, 1<<32 - 1, 4},
+	{word: 1},
 }
 
 // skipString scans the rest of a string, from a position inside it.
@@ -167,22 +187,6 @@ func (b buffer) skipDigits(pos int) int {
 		}
 		pos += 8
 	}
-}
-
-// literalLength returns the length of the true, false or null at pos, or 0. It
-// does not branch on which, since data makes that hard to predict.
-func (b buffer) literalLength(pos int) int {
-	word, n := b.word(pos), 0
-	if uint32(word) == 't'|'r'<<8|'u'<<16|'e'<<24 {
-		n = 4
-	}
-	if uint32(word) == 'n'|'u'<<8|'l'<<16|'l'<<24 {
-		n = 4
-	}
-	if word<<24 == ('f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32)<<24 {
-		n = 5
-	}
-	return n
 }
 
 func (b buffer) skipSpace(pos int) int {

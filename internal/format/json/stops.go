@@ -15,21 +15,24 @@ const (
 // blockSize is how many bytes are marked at a time.
 const blockSize = 64
 
-// stopsOf returns a bitmap, reusing its memory, with a bit set for each byte of
-// data that ends a run of plain string contents: a quote, a backslash or a
-// control character. A spare word follows it. The data must have its padding.
-func stopsOf(bitmap, data []byte) []byte {
+// mark builds the chunk's two bitmaps, each with a spare word after it. A stop
+// is a byte that ends a run of plain string contents: a quote, a backslash or a
+// control character. The other bitmap has the bytes that are not ASCII.
+func (d *decoder) mark(data []byte) {
 	size := (len(data) + blockSize - 1) / blockSize * blockSize
-	bitmap = slices.Grow(bitmap[:0], size/8+8)[:size/8+8]
-	markStops(bitmap, data[:size])
-	return bitmap
+	each := size/8 + 8
+	d.bitmaps = slices.Grow(d.bitmaps[:0], 2*each)[:2*each]
+	stops, foreign := d.bitmaps[:each], d.bitmaps[each:]
+	markBlocks(stops, foreign, data[:size])
+	d.stops, d.foreign = bufferOf(stops), bufferOf(foreign)
 }
 
-// markStopsPortable fills the bitmap for data made of whole blocks.
-func markStopsPortable(bitmap, data []byte) {
+// markPortable fills the bitmaps for data made of whole blocks.
+func markPortable(stops, foreign, data []byte) {
+	const gather = 0x0002040810204081 // multiplying by it moves the 8 high bits to the top byte
 	for i := range len(data) / 8 {
-		// The product gathers the 8 high bits in its top byte.
-		bitmap[i] = byte(stopBits(binary.LittleEndian.Uint64(data[8*i:])) * 0x0002040810204081 >> 56)
+		word := binary.LittleEndian.Uint64(data[8*i:])
+		stops[i], foreign[i] = byte(stopBits(word)*gather>>56), byte(word&highs*gather>>56)
 	}
 }
 
@@ -41,12 +44,17 @@ func stopBits(word uint64) uint64 {
 	return highs &^ (word | aboveQuote&notBackslash)
 }
 
+// bitsFrom returns at least visibleBits of a bitmap, from pos on.
+func (b buffer) bitsFrom(pos int) uint64 { return b.word(pos>>3) >> (pos & 7) }
+
+const visibleBits = 56
+
 // nextStop returns the first position from pos on whose bit is set.
 func (b buffer) nextStop(pos int) int {
 	for {
-		if rest := b.word(pos>>3) >> (pos & 7); rest != 0 {
+		if rest := b.bitsFrom(pos); rest != 0 {
 			return pos + bits.TrailingZeros64(rest)
 		}
-		pos += 56
+		pos += visibleBits
 	}
 }

@@ -4,13 +4,13 @@ package json
 
 import "golang.org/x/sys/cpu"
 
-func markStops(bitmap, data []byte) {
+func markBlocks(stops, foreign, data []byte) {
 	if cpu.X86.HasAVX2 {
-		markStopsAVX2(bitmap, data)
+		markAVX2(stops, foreign, data)
 	} else {
-		markStopsPortable(bitmap, data)
+		markPortable(stops, foreign, data)
 	}
 }
 
 //go:noescape
-func markStopsAVX2(bitmap, data []byte)
+func markAVX2(stops, foreign, data []byte)

@@ -2,4 +2,4 @@
 
 package json
 
-func markStops(bitmap, data []byte) { markStopsPortable(bitmap, data) }
+func markBlocks(stops, foreign, data []byte) { markPortable(stops, foreign, data) }
