@@ -1,0 +1,116 @@
+package syntax
+
+import "github.com/reprise/reprise/internal/diag"
+
+// function consumes what follows "name(".
+func (p *parser) function(name Identifier) Expr {
+	start := name.Span
+	switch name.Key() {
+	case "extract":
+		return p.extract(start)
+	case "substring":
+		return p.substring(start)
+	case "trim":
+		return p.trim(start)
+	case "position":
+		return p.position(start)
+	case "struct_pack":
+		return p.structLiteral(start, ":=", ")")
+	case "ifnull":
+		name.Name = "coalesce"
+	case "unnest":
+		Unsupported(start, "UNNEST", unnestAlternative)
+	case "count":
+		if p.at("*", ")") {
+			p.advance()
+		}
+	}
+	return p.arguments(start, name)
+}
+
+// arguments consumes a plain argument list and what may follow it. In x.f(y),
+// x is the first argument.
+func (p *parser) arguments(start diag.Span, name Identifier, args ...Expr) Expr {
+	p.refuse("DISTINCT", "GROUP BY window_start and the value in a view, then aggregate that view by window_start")
+	p.accept("ALL")
+	if !p.accept(")") {
+		p.list(")", func() {
+			if key := p.ahead(1).key; key == ":=" || key == "=>" {
+				Unsupported(p.peek().span, "a named argument", "give the arguments in order")
+			}
+			args = append(args, p.expression())
+			p.refuse("ORDER BY", "remove it: count, sum, avg, min and max do not depend on order")
+		})
+	}
+	call := &Call{Function: name.Key(), Args: args}
+	if p.accept("FILTER", "(") {
+		p.accept("WHERE")
+		call.Filter = p.expression()
+		p.expect(")")
+	}
+	p.refuse("OVER", "aggregate with GROUP BY over "+tumbleExample)
+	call.Place = p.since(start)
+	return call
+}
+
+func (p *parser) extract(start diag.Span) Expr {
+	t := p.peek()
+	part := p.unit()
+	if part == "" && t.kind == stringLiteral {
+		part = p.advance().text
+	} else if part == "" {
+		part = p.identifier("a part of a date, such as YEAR").Name
+	}
+	p.expect("FROM")
+	value := p.expression()
+	p.expect(")")
+	return p.call(start, "date_part", &Literal{Place{t.span}, String, part}, value)
+}
+
+// rest consumes the arguments after args, and the closing parenthesis.
+func (p *parser) rest(args ...Expr) []Expr {
+	if p.accept(",") {
+		return append(args, p.expressions(")")...)
+	}
+	p.expect(")")
+	return args
+}
+
+func (p *parser) substring(start diag.Span) Expr {
+	args := []Expr{p.expression()}
+	if p.accept("FROM") {
+		args = append(args, p.expression())
+	} else if p.at("FOR") {
+		args = append(args, &Literal{Place{p.peek().span}, Number, "1"})
+	}
+	if p.accept("FOR") {
+		args = append(args, p.expression())
+	}
+	return p.call(start, "substring", p.rest(args...)...)
+}
+
+func (p *parser) trim(start diag.Span) Expr {
+	function := "trim"
+	switch {
+	case p.accept("LEADING"):
+		function = "ltrim"
+	case p.accept("TRAILING"):
+		function = "rtrim"
+	default:
+		p.accept("BOTH")
+	}
+	p.accept("FROM")
+	args := []Expr{p.expression()}
+	if p.accept("FROM") {
+		args = []Expr{p.expression(), args[0]}
+	}
+	return p.call(start, function, p.rest(args...)...)
+}
+
+func (p *parser) position(start diag.Span) Expr {
+	needle := p.operand(levelOther)
+	p.expect("IN")
+	text := p.expression()
+	p.expect(")")
+	return p.call(start, "position", text, needle)
+}
