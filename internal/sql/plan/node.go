@@ -20,6 +20,8 @@ type Edge struct {
 	// Updating says that rows carry weights and can be taken back. Otherwise
 	// the edge is append-only.
 	Updating bool
+
+	id uint64 // what [ID] returns, once the pipeline is sealed
 }
 
 // Output returns e, so that a node can embed its edge.

@@ -1,0 +1,176 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/expr"
+	"github.com/reprise/reprise/internal/function"
+	"github.com/reprise/reprise/internal/sql/syntax"
+	"github.com/reprise/reprise/vector"
+)
+
+// A clause is the setting in which an expression is bound.
+type clause struct {
+	*binder
+	scope *scope
+	name  string // for messages
+	// items are the select items whose aliases can be used.
+	items []item
+	// groups takes the aggregates, and is nil where there can be none.
+	groups *grouping
+	// prefersAliases makes an alias win over a column that is not grouped.
+	prefersAliases bool
+}
+
+func (b *binder) in(s *scope, name string) clause { return clause{binder: b, scope: s, name: name} }
+
+func (c clause) bind(e syntax.Expr) *expr.Expr {
+	c.descend(1, e.At())
+	defer c.ascend()
+	return c.groups.absorb(c.build(e), e.At())
+}
+
+func (c clause) bindAll(exprs []syntax.Expr) []*expr.Expr {
+	bound := make([]*expr.Expr, len(exprs))
+	for i, e := range exprs {
+		bound[i] = c.bind(e)
+	}
+	return bound
+}
+
+// condition binds an expression as a BOOLEAN.
+func (c clause) condition(e syntax.Expr) *expr.Expr {
+	return try(expr.Cast(c.bind(e), vector.Of(vector.Boolean), false)).at(e.At())
+}
+
+func (c clause) build(e syntax.Expr) *expr.Expr {
+	switch e := e.(type) {
+	case *syntax.Literal:
+		return literal(e)
+	case *syntax.Name:
+		return c.reference(e.Parts)
+	case *syntax.Operation:
+		return c.operation(e)
+	case *syntax.Call:
+		return c.call(e)
+	case *syntax.Case:
+		whens, thens := c.bindAll(e.Whens), c.bindAll(e.Thens)
+		var otherwise *expr.Expr
+		if e.Else != nil {
+			otherwise = c.bind(e.Else)
+		}
+		return try(expr.Case(whens, thens, otherwise)).at(e.Span)
+	case *syntax.Cast:
+		return try(expr.Cast(c.bind(e.Value), e.Type.Type, e.Try)).at(e.Span)
+	case *syntax.Field:
+		return try(expr.Field(c.bind(e.Value), e.Name.Name)).at(e.Name.Span)
+	case *syntax.Struct:
+		return try(expr.Pack(e.Names, c.bindAll(e.Values))).at(e.Span)
+	default:
+		return e.(expanded).value
+	}
+}
+
+func literal(e *syntax.Literal) *expr.Expr {
+	switch e.Kind {
+	case syntax.Boolean:
+		return expr.Bool(e.Text == "true")
+	case syntax.Number:
+		return try(expr.Number(strings.ReplaceAll(e.Text, "_", ""))).at(e.Span)
+	case syntax.String:
+		return expr.String(e.Text)
+	default:
+		return expr.Null()
+	}
+}
+
+// reference binds a.b.c. As in DuckDB, a column wins over an alias.
+func (c clause) reference(parts []syntax.Identifier) *expr.Expr {
+	first := parts[0]
+	var value *expr.Expr
+	found, fields := c.scope.resolve(parts)
+	if found != nil {
+		value = c.groups.absorb(found.value, first.Span)
+	}
+	if found == nil || c.prefersAliases && len(parts) == 1 && !c.groups.covers(value) {
+		if i := findAlias(c.items, first); i >= 0 {
+			value = c.item(i)
+		}
+	}
+	if value == nil {
+		refuseWallClock(first.Key(), first.Span)
+		syntax.Fail(c.scope.missing(parts, aliases(c.items)))
+	}
+	for _, field := range fields {
+		value = c.groups.absorb(try(expr.Field(value, field.Name)).at(field.Span), first.Span)
+	}
+	return value
+}
+
+// item binds a select item, which sees the aliases before it.
+func (c clause) item(i int) *expr.Expr {
+	value := c.items[i].value
+	c.items, c.prefersAliases = c.items[:i], false
+	return c.bind(value)
+}
+
+// operators maps those whose name in package expr is another.
+var operators = map[string]string{
+	"!=": "<>", "^": "**", "^@": "starts_with", "[:]": "array_slice",
+	"~~": "like", "!~~": "like", "~~*": "ilike", "!~~*": "ilike", "like_escape": "like", "ilike_escape": "ilike",
+}
+
+func apply(span diag.Span, name string, args ...*expr.Expr) *expr.Expr {
+	if other, ok := operators[name]; ok {
+		name = other
+	}
+	return try(expr.Call(name, args...)).at(span)
+}
+
+func (c clause) operation(e *syntax.Operation) *expr.Expr {
+	if e.Operator == "between" {
+		// Binding the value twice counts it twice against the size limit.
+		low := apply(e.Span, ">=", c.bind(e.Args[0]), c.bind(e.Args[1]))
+		return apply(e.Span, "and", low, apply(e.Span, "<=", c.bind(e.Args[0]), c.bind(e.Args[2])))
+	}
+	result := apply(e.Span, e.Operator, c.bindAll(e.Args)...)
+	if strings.HasPrefix(e.Operator, "!~~") {
+		return apply(e.Span, "not", result)
+	}
+	return result
+}
+
+var (
+	wallClocks = strings.Fields(`now today proctime current_timestamp current_date current_time localtime localtimestamp
+		get_current_timestamp get_current_time transaction_timestamp current_localtime current_localtimestamp current_row_timestamp`)
+	groupWindows     = strings.Fields("tumble tumble_start tumble_end hop hop_start hop_end session session_start session_end")
+	absentAggregates = strings.Fields(`any_value approx_count_distinct approx_quantile arg_max arg_min array_agg bool_and bool_or
+		corr count_if first first_value last last_value list listagg max_by median min_by mode product quantile quantile_cont
+		quantile_disc stddev stddev_pop stddev_samp string_agg var_pop var_samp variance`)
+)
+
+func refuseWallClock(name string, span diag.Span) {
+	if slices.Contains(wallClocks, name) {
+		syntax.Fail(diag.At(span, "%s reads the wall clock, so a replay would give another result", name).
+			WithHint("use event time: the row's own time column, or window_end after a TUMBLE"))
+	}
+}
+
+func (c clause) call(e *syntax.Call) *expr.Expr {
+	refuseWallClock(e.Function, e.Span)
+	switch {
+	case function.IsAggregate(e.Function):
+		return c.aggregate(e)
+	case slices.Contains(groupWindows, e.Function):
+		syntax.Unsupported(e.Span, strings.ToUpper(e.Function)+" in an expression", windowAlternative)
+	case slices.Contains(absentAggregates, e.Function):
+		syntax.Unsupported(e.Span, "the aggregate "+e.Function, "build it from count, sum, avg, min and max, which take FILTER (WHERE ...)")
+	}
+	result := apply(e.Span, e.Function, c.bindAll(e.Args)...)
+	if e.Filter != nil {
+		syntax.Fail(diag.At(e.Filter.At(), "%s is not an aggregate, so it takes no FILTER", e.Function).WithHint("use CASE WHEN ... THEN ... END"))
+	}
+	return result
+}

@@ -1,0 +1,223 @@
+package bind
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/expr"
+	"github.com/reprise/reprise/internal/function"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/internal/sql/rewrite"
+	"github.com/reprise/reprise/internal/sql/syntax"
+	"github.com/reprise/reprise/vector"
+)
+
+const windowAlternative = "aggregate by window: FROM " + tumbleExample + " ... GROUP BY window_start"
+
+// windowColumns is how many columns come before a WindowAggregate's keys.
+const windowColumns = 2
+
+// A grouping collects the keys and aggregates of a query. Expressions above the
+// aggregation are bound over the input's columns followed by the aggregation's.
+// Whatever equals a key becomes a reference to it, and any input column that
+// remains is an error.
+type grouping struct {
+	rows   *relation
+	window timing // of the window's columns
+	// results defines each column of the aggregation over the input, except
+	// that an aggregate stands for itself.
+	results    outputs
+	keys       int
+	inputs     outputs // what the aggregation reads
+	aggregates []plan.Aggregate
+	// mentions is where each input column was last named.
+	mentions map[int]diag.Span
+}
+
+func newGrouping(rows *relation) *grouping {
+	return &grouping{rows: rows, mentions: map[int]diag.Span{}}
+}
+
+// result refers to a column of the aggregation.
+func (g *grouping) result(i int, t vector.Type) *expr.Expr {
+	return expr.Column(g.rows.width()+i, t)
+}
+
+// absorb returns the key or window column that e equals, or else e.
+func (g *grouping) absorb(e *expr.Expr, span diag.Span) *expr.Expr {
+	if g == nil {
+		return e
+	}
+	if index, ok := e.AsColumn(); ok && index < g.rows.width() {
+		g.mentions[index] = span
+		if t := g.rows.times[index]; t.sameWindow(g.window) {
+			return g.result(t.bound, e.Type)
+		}
+	}
+	for i := windowColumns; i < windowColumns+g.keys; i++ {
+		if key := g.results.exprs[i]; key.Name() == e.Name() && key.Type.Equal(e.Type) && key.Equal(g.restore(e)) {
+			return g.result(i, e.Type)
+		}
+	}
+	return e
+}
+
+// restore undoes absorb, so that a key can be found when a part of it is a key too.
+func (g *grouping) restore(e *expr.Expr) *expr.Expr {
+	return e.Substitute(func(index int, t vector.Type) *expr.Expr {
+		if index < g.rows.width() {
+			return expr.Column(index, t)
+		}
+		return g.results.exprs[index-g.rows.width()]
+	})
+}
+
+// covers reports whether e reads only the aggregation's columns.
+func (g *grouping) covers(e *expr.Expr) bool {
+	return rewrite.Within(e, g.rows.width(), g.rows.width()+len(g.results.exprs))
+}
+
+// finish renumbers e for the aggregation's output.
+func (g *grouping) finish(e *expr.Expr) *expr.Expr {
+	for index := range rewrite.Columns(e) {
+		if index < g.rows.width() {
+			name, span := g.rows.columns()[index].Name, g.mentions[index]
+			syntax.Fail(diag.At(span, "%s is neither in GROUP BY nor inside an aggregate", name).
+				WithHint("add it to GROUP BY, or write max(%s)", name))
+		}
+	}
+	return rewrite.Shift(e, -g.rows.width())
+}
+
+// input returns the column of the aggregation's input that holds e.
+func (g *grouping) input(e *expr.Expr) int {
+	if i := slices.IndexFunc(g.inputs.exprs, e.Equal); i >= 0 {
+		return i
+	}
+	return g.inputs.add(g.rows.describe(e), e)
+}
+
+// group plans GROUP BY and HAVING, and returns the select items over them.
+func (c clause) group(q *syntax.Select, rows *relation) (*relation, []*expr.Expr) {
+	g := newGrouping(rows)
+	node := g.start(c.keys(q.GroupBy, rows), q.GroupBy.Span)
+	c.groups = g
+	selected := make([]*expr.Expr, len(c.items))
+	for i := range c.items {
+		selected[i] = g.finish(c.item(i))
+	}
+	var having []*expr.Expr
+	if q.Having != nil {
+		c.prefersAliases = true
+		having = rewrite.Conjuncts(g.finish(c.condition(q.Having)))
+	}
+	node.Input, node.Aggregates = rows.project(g.inputs).node, g.aggregates
+	for i, e := range g.results.exprs {
+		node.Columns = append(node.Columns, vector.Field{Name: g.results.names[i], Type: e.Type})
+	}
+	result := &relation{node: plan.Describe(node), times: make([]timing, len(node.Columns)), watermarked: rows.watermarked, judged: true}
+	result.times[0], result.times[1] = windowTimings(&origin{}, 0, node.Size)
+	return result.filter(having), selected
+}
+
+// keys binds the entries of GROUP BY over the input.
+func (c clause) keys(by *syntax.GroupBy, rows *relation) (keys []*expr.Expr) {
+	c.name = "GROUP BY"
+	if by.Keys == nil {
+		for i := range c.items {
+			c.groups = newGrouping(rows)
+			if key := c.item(i); len(c.groups.aggregates) == 0 {
+				keys = append(keys, key)
+			}
+		}
+	}
+	for _, key := range by.Keys {
+		number, ok := key.(*syntax.Literal)
+		if !ok || number.Kind != syntax.Number {
+			keys = append(keys, c.bind(key))
+			continue
+		}
+		position, err := strconv.Atoi(number.Text)
+		if err != nil || position < 1 || position > len(c.items) {
+			syntax.Fail(diag.At(number.Span, "there is no select item %s", number.Text).WithHint("give a position from 1 to %d", len(c.items)))
+		}
+		keys = append(keys, c.item(position-1))
+	}
+	return keys
+}
+
+// start finds the window among the keys, and returns the aggregation without
+// its input and aggregates.
+func (g *grouping) start(keys []*expr.Expr, span diag.Span) *plan.WindowAggregate {
+	first := slices.IndexFunc(keys, func(key *expr.Expr) bool { return g.rows.timingOf(key).size > 0 })
+	if first < 0 {
+		syntax.Unsupported(span, "GROUP BY without the window_start or window_end of a window", windowAlternative)
+	}
+	g.rows.requireAppendOnly("a window", span)
+	g.window = g.rows.timingOf(keys[first])
+	bounds := g.rows.windowBounds(keys[first], span)
+	node := &plan.WindowAggregate{
+		Size:  g.window.size,
+		Clock: plan.Clock{Column: g.input(bounds[startBound]), Lag: g.window.originLag, Judge: !g.rows.judged},
+	}
+	g.results.add(windowStart, bounds[startBound])
+	g.results.add(windowEnd, bounds[endBound])
+	for _, key := range keys {
+		_, constant := key.AsConstant()
+		if !constant && !g.rows.timingOf(key).sameWindow(g.window) && !slices.ContainsFunc(g.results.exprs, key.Equal) {
+			g.results.add(g.rows.describe(key), key)
+			node.Keys = append(node.Keys, g.input(key))
+		}
+	}
+	g.keys = len(node.Keys)
+	return node
+}
+
+// aggregate binds a call of count, sum, avg, min or max.
+func (c clause) aggregate(call *syntax.Call) *expr.Expr {
+	g := c.groups
+	if g == nil && c.name == "" {
+		syntax.Unsupported(call.Span, "an aggregate without GROUP BY", windowAlternative)
+	}
+	if g == nil {
+		syntax.Fail(diag.At(call.Span, "an aggregate cannot be used in %s", c.name).
+			WithHint("filter on it with HAVING, or aggregate in a view and read that"))
+	}
+	c.groups, c.prefersAliases, c.name = nil, false, "another aggregate"
+	a := plan.Aggregate{Function: call.Function, Argument: -1, Type: vector.Of(vector.BigInt)}
+	name := "count(*)"
+	if argument := c.argument(call); argument != nil {
+		a.Type = try(function.AggregateType(call.Function, argument.Type)).at(call.Span)
+		a.Argument = g.input(argument)
+		name = call.Function + "(" + g.inputs.names[a.Argument] + ")"
+	}
+	first := len(g.results.exprs) - len(g.aggregates)
+	i := slices.IndexFunc(g.aggregates, func(b plan.Aggregate) bool { return a.Function == b.Function && a.Argument == b.Argument })
+	if i < 0 {
+		i, g.aggregates = len(g.aggregates), append(g.aggregates, a)
+		g.results.add(name, g.result(first+i, a.Type))
+	}
+	return g.results.exprs[first+i]
+}
+
+// argument returns what an aggregate reads, or nil to count rows. Aggregates
+// skip NULL, so FILTER becomes CASE.
+func (c clause) argument(call *syntax.Call) *expr.Expr {
+	counts := call.Function == "count"
+	if len(call.Args) > 1 || len(call.Args) == 0 && !counts {
+		syntax.Fail(diag.At(call.Span, "%s takes one argument", call.Function).
+			WithHint("write %s(column); to compare values within a row, use least or greatest", call.Function))
+	}
+	argument := expr.Bool(true)
+	if len(call.Args) == 1 {
+		argument = c.bind(call.Args[0])
+	}
+	if call.Filter != nil {
+		return try(expr.Case([]*expr.Expr{c.condition(call.Filter)}, []*expr.Expr{argument}, nil)).at(call.Span)
+	}
+	if value, ok := argument.AsConstant(); ok && counts && !value.IsNull(0) {
+		return nil
+	}
+	return argument
+}

@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/internal/expr"
+	"github.com/reprise/reprise/vector"
+)
+
+// Describe sets the edge of a node from its other fields, and returns the node.
+// A [Project] and a [WindowAggregate] keep the column names that they have.
+func Describe[N Node](node N) N {
+	edge := node.Output()
+	switch n := Node(node).(type) {
+	case *Scan:
+		edge.Columns = Pick(n.Source.Columns(), n.Picks)
+	case *Filter:
+		edge.Columns = n.Input.Output().Columns
+	case *Project:
+		edge.Columns = slices.Clone(edge.Columns)
+		for i, e := range n.Exprs {
+			edge.Columns[i].Type = e.Type
+		}
+	case *LookupJoin:
+		edge.Columns = slices.Concat(n.Input.Output().Columns, Pick(n.Lookup.Stored, n.Picks))
+	case *IntervalJoin:
+		left, right := n.Sides[0], n.Sides[1]
+		edge.Columns = slices.Concat(Pick(left.Input.Output().Columns, left.Picks), Pick(right.Input.Output().Columns, right.Picks))
+	}
+	edge.Updating = slices.ContainsFunc(node.Inputs(), func(input Node) bool { return input.Output().Updating })
+	return node
+}
+
+// NewProject returns a projection with one name for each expression.
+func NewProject(input Node, names []string, exprs []*expr.Expr) *Project {
+	columns := make([]vector.Field, len(names))
+	for i, name := range names {
+		columns[i].Name = name
+	}
+	return Describe(&Project{Edge: Edge{Columns: columns}, Input: input, Exprs: exprs})
+}
+
+// Pick returns the items at the given indexes.
+func Pick[T any](items []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for i, index := range indexes {
+		picked[i] = items[index]
+	}
+	return picked
+}
+
+// Names returns the name of each column.
+func Names(columns []vector.Field) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// References returns an expression for each column.
+func References(columns []vector.Field) []*expr.Expr {
+	exprs := make([]*expr.Expr, len(columns))
+	for i, column := range columns {
+		exprs[i] = expr.Column(i, column.Type)
+	}
+	return exprs
+}
+
+// Keeps reports whether a join keeps the unmatched rows of side 0 or 1. The
+// other side's columns can then be padded with NULL.
+func (k JoinKind) Keeps(side int) bool { return k&(Left<<side) != 0 }
+
+// String returns the kind in lower case.
+func (k JoinKind) String() string { return [...]string{"inner", "left", "right", "full"}[k] }

@@ -1,0 +1,84 @@
+// Package rewrite makes plans cheaper without changing their rows: it filters
+// early, carries only the columns in use, and merges projections.
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/internal/expr"
+	"github.com/reprise/reprise/internal/sql/plan"
+)
+
+// Filter returns a plan for the rows of input that satisfy all the conjuncts,
+// each placed as low as it can go. It leaves input unchanged, since views share
+// nodes. The plan must not be pruned yet, so that joins give all their columns.
+//
+// A conjunct that can fail never comes to see a row that it did not see before:
+// it stays above joins, and behind the conjuncts that were written before it.
+func Filter(input plan.Node, conjuncts []*expr.Expr) plan.Node {
+	conjuncts = slices.DeleteFunc(slices.Clone(conjuncts), isTrue)
+	if len(conjuncts) == 0 {
+		return input
+	}
+	switch n := input.(type) {
+	case *plan.Filter:
+		// Its own conjuncts come first, and have already gone as low as they can.
+		return Filter(n.Input, append(Conjuncts(n.Condition), conjuncts...))
+	case *plan.Project:
+		input, conjuncts = belowProject(*n, conjuncts)
+	case *plan.LookupJoin:
+		join := *n
+		join.Input, conjuncts = belowJoin(n.Input, 0, conjuncts)
+		input = &join
+	case *plan.IntervalJoin:
+		join, first := *n, 0
+		for i, side := range n.Sides {
+			if !n.Kind.Keeps(1 - i) {
+				join.Sides[i].Input, conjuncts = belowJoin(side.Input, first, conjuncts)
+			}
+			first += len(side.Picks)
+		}
+		input = &join
+	}
+	if len(conjuncts) == 0 {
+		return input
+	}
+	return plan.Describe(&plan.Filter{Input: input, Condition: And(conjuncts)})
+}
+
+func isTrue(e *expr.Expr) bool {
+	value, ok := e.AsConstant()
+	return ok && !value.IsNull(0) && value.Ints[0] != 0
+}
+
+// belowProject moves down the conjuncts that read only cheap columns.
+func belowProject(project plan.Project, conjuncts []*expr.Expr) (plan.Node, []*expr.Expr) {
+	var below, above []*expr.Expr
+	for _, c := range conjuncts {
+		movable := len(above) == 0 || !c.CanFail()
+		for column := range Columns(c) {
+			movable = movable && isCheap(project.Exprs[column])
+		}
+		if movable {
+			below = append(below, Inline(c, project.Exprs))
+		} else {
+			above = append(above, c)
+		}
+	}
+	project.Input = Filter(project.Input, below)
+	return &project, above
+}
+
+// belowJoin filters one input of a join, whose columns start at first in the
+// join's output, and returns the conjuncts that stay above.
+func belowJoin(input plan.Node, first int, conjuncts []*expr.Expr) (plan.Node, []*expr.Expr) {
+	var below, above []*expr.Expr
+	for _, c := range conjuncts {
+		if !c.CanFail() && Within(c, first, first+len(input.Output().Columns)) {
+			below = append(below, Shift(c, -first))
+		} else {
+			above = append(above, c)
+		}
+	}
+	return Filter(input, below), above
+}
