@@ -3,10 +3,8 @@ package text
 import (
 	"bytes"
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"slices"
-	"strconv"
 
 	"github.com/reprise/reprise/vector"
 )
@@ -102,35 +100,4 @@ func appendDecimalRow(dst []byte, v *vector.Vector, row int) []byte {
 		dst = slices.Delete(dst, zero, zero+1)
 	}
 	return dst
-}
-
-// AppendFloat appends the shortest text that reads back as x, which has 32 or
-// 64 bits. Magnitudes below 1e-4 or from 1e16 up have an exponent.
-func AppendFloat(dst []byte, x float64, bits int) []byte {
-	if math.Signbit(x) {
-		dst, x = append(dst, '-'), -x
-	}
-	if bits == 64 && x >= 1e-4 && x < 1e9 {
-		// No two numbers of 15 digits share a double, so one that reads back as
-		// x is the shortest.
-		if n := int64(float64(x*1e6) + 0.5); float64(n)/1e6 == x {
-			return appendMillionths(appendUnsigned(dst, uint64(n)/1e6), uint64(n)%1e6)
-		}
-	}
-	least, greatest := 1e-4, 1e16
-	if bits == 32 {
-		least, greatest = float64(float32(least)), float64(float32(greatest))
-	}
-	switch {
-	case math.IsNaN(x):
-		return append(dst, "nan"...)
-	case math.IsInf(x, 0):
-		return append(dst, "inf"...)
-	case x != 0 && x < least || x >= greatest:
-		return strconv.AppendFloat(dst, x, 'e', -1, bits)
-	case x == math.Trunc(x):
-		return append(strconv.AppendFloat(dst, x, 'f', -1, bits), ".0"...)
-	default:
-		return strconv.AppendFloat(dst, x, 'f', -1, bits)
-	}
 }

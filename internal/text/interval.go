@@ -77,7 +77,7 @@ func (t *tally) addUnits(u unit, count int64, fraction float64) {
 }
 
 // addTerm adds the term that starts s, such as "1.5 days" or "-01:30:00". A
-// number that is all there is counts seconds.
+// clock is the last term, and a number that is all there is counts seconds.
 func (t *tally) addTerm(s string, first bool) (rest string, ok bool) {
 	s, negative := strings.CutPrefix(s, "-")
 	sign := int64(1)
@@ -86,7 +86,7 @@ func (t *tally) addTerm(s string, first bool) (rest string, ok bool) {
 	}
 	if clock, rest, ok := cutClock(s); ok {
 		t.add(&t.micros, clock, sign)
-		return rest, true
+		return rest, rest == "" || isWord(trimLeft(rest), "ago")
 	}
 	rest = strings.TrimLeft(s, "0123456789")
 	count, ok := ParseInteger(s[:len(s)-len(rest)], vector.BigInt)

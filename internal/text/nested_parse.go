@@ -11,10 +11,11 @@ import (
 func parseSequence(v *vector.Vector, row int, s string) bool {
 	elements := v.Children[0]
 	start := elements.Len()
-	s, ok := inside(s, brackets(v.Type.Kind))
+	ends := brackets(v.Type.Kind)
+	s, ok := inside(s, ends)
 	for more := s != ""; ok && more; {
 		var item string
-		if item, s, more, ok = cutItem(s, ','); !ok {
+		if item, s, more, ok = cutItem(s, ',', ends[1]); !ok {
 			break
 		}
 		if v.Type.Kind == vector.Map {
@@ -31,7 +32,7 @@ func parseSequence(v *vector.Vector, row int, s string) bool {
 }
 
 func parseEntry(entries *vector.Vector, row int, s string) bool {
-	key, value, found, _ := cutItem(s, '=')
+	key, value, found, _ := cutItem(s, '=', '}')
 	return found && !isWord(key, null) &&
 		parseElement(entries.Children[0], row, key) && parseElement(entries.Children[1], row, trim(value))
 }
@@ -51,15 +52,15 @@ func distinct(keys *vector.Vector, start int) bool {
 
 // parseStruct parses {a: 1, b: 2} or (1, 2). A field that is left out is NULL.
 func parseStruct(v *vector.Vector, row int, s string) bool {
-	body, named := inside(s, "{}")
-	ok := named
-	if !named {
-		body, ok = inside(s, "()")
+	ends, named := "()", strings.HasPrefix(trimLeft(s), "{")
+	if named {
+		ends = "{}"
 	}
+	body, ok := inside(s, ends)
 	given := make([]bool, len(v.Children))
 	for position, more := 0, body != ""; ok && more; position++ {
 		var item string
-		item, body, more, ok = cutItem(body, ',')
+		item, body, more, ok = cutItem(body, ',', ends[1])
 		field := position
 		if named {
 			field, item = cutFieldName(v, item)
@@ -80,7 +81,7 @@ func parseStruct(v *vector.Vector, row int, s string) bool {
 
 // cutFieldName splits "name: value". The field is -1 if v has none of that name.
 func cutFieldName(v *vector.Vector, item string) (field int, value string) {
-	name, value, found, _ := cutItem(item, ':')
+	name, value, found, _ := cutItem(item, ':', '}')
 	name = unquote(name, &v.Arena)
 	return slices.IndexFunc(v.Type.Fields, func(f vector.Field) bool { return found && f.Name == name }), trim(value)
 }
@@ -102,14 +103,15 @@ func inside(s, ends string) (string, bool) {
 }
 
 // cutItem splits s at the first separator outside quotes and brackets, and trims
-// the item. It fails if a quote or a bracket is never closed.
-func cutItem(s string, separator byte) (item, rest string, found, ok bool) {
+// the item. It fails if a quote or a bracket is never closed, or if the closer
+// of the whole value comes early.
+func cutItem(s string, separator, closer byte) (item, rest string, found, ok bool) {
 	for i := 0; i < len(s); {
 		if s[i] == separator {
 			return trim(s[:i]), s[i+1:], true, true
 		}
 		length := tokenLength(s[i:])
-		if length == 0 || s[i] == ']' {
+		if length == 0 || s[i] == closer {
 			return "", "", false, false
 		}
 		i += length

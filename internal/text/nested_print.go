@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/reprise/reprise/vector"
@@ -42,7 +41,7 @@ func appendStruct(dst []byte, v *vector.Vector, row int) []byte {
 		if i > 0 {
 			dst = append(dst, ", "...)
 		}
-		dst = append(quoteTail(append(dst, field.Name...), len(dst)), ": "...)
+		dst = append(appendQuoted(dst, field.Name), ": "...)
 		dst = appendElement(dst, v.Children[i], row)
 	}
 	return append(dst, '}')
@@ -61,22 +60,20 @@ func appendElement(dst []byte, v *vector.Vector, row int) []byte {
 	}
 	s := vector.View(dst[start:])
 	if s == "" || len(trim(s)) < len(s) || isWord(s, null) || strings.ContainsAny(s, `"'\()[]{},:=`) {
-		return quoteTail(dst, start)
+		// Build the quoted form past the value, then move it down.
+		dst = appendQuoted(dst, s)
+		return append(dst[:start], dst[start+len(s):]...)
 	}
 	return dst
 }
 
-// quoteTail puts dst[start:] in single quotes, in place.
-func quoteTail(dst []byte, start int) []byte {
-	end := len(dst)
-	escapes := bytes.Count(dst[start:], []byte(`'`)) + bytes.Count(dst[start:], []byte(`\`))
-	dst = append(append(dst, make([]byte, escapes+1)...), '\'')
-	for from, to := end-1, len(dst)-2; from >= start; from, to = from-1, to-1 {
-		if dst[to] = dst[from]; dst[to] == '\'' || dst[to] == '\\' {
-			to--
-			dst[to] = '\\'
+func appendQuoted(dst []byte, s string) []byte {
+	dst = append(dst, '\'')
+	for i := range len(s) {
+		if s[i] == '\'' || s[i] == '\\' {
+			dst = append(dst, '\\')
 		}
+		dst = append(dst, s[i])
 	}
-	dst[start] = '\''
-	return dst
+	return append(dst, '\'')
 }

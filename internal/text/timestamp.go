@@ -38,17 +38,16 @@ func load(s string) uint64 {
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
-// pairUp matches eight bytes against a pattern. Each byte of the result is the
-// two-digit number that starts there.
-func pairUp(s string, pattern, guard uint64) (uint64, bool) {
-	digits := load(s) ^ pattern
+// pairUp checks the difference of eight bytes from their pattern. Each byte of
+// the result is the two-digit number that starts there.
+func pairUp(digits, guard uint64) (uint64, bool) {
 	return digits*10 + digits>>8, (digits+guard|digits)&topBits == 0
 }
 
 // usualDate reads 2024-01-31 from the first ten bytes of s.
 func usualDate(s string) (int64, bool) {
 	tens, units := s[8]-'0', s[9]-'0'
-	pairs, ok := pairUp(s, datePattern, dateGuard)
+	pairs, ok := pairUp(load(s)^datePattern, dateGuard)
 	year, month, day := int(byte(pairs))*100+int(byte(pairs>>16)), int(byte(pairs>>40)), int(tens)*10+int(units)
 	return Days(year, month, day), ok && units <= 9 && isDate(year, month, day)
 }
@@ -57,13 +56,24 @@ func usualDate(s string) (int64, bool) {
 // optional, and digits past microseconds are dropped.
 func ParseTimestamp(s string) (micros int64, ok bool) {
 	if len(s) >= len("2024-01-31T12:00:00") && (s[10] == ' ' || s[10] == 'T') {
-		pairs, timed := pairUp(s[11:], clockPattern, clockGuard)
+		pairs, timed := pairUp(load(s[11:])^clockPattern, clockGuard)
 		hour, minute, second := int64(byte(pairs)), int64(byte(pairs>>24)), int64(byte(pairs>>48))
 		if days, dated := usualDate(s); dated && timed && hour < 24 && minute < 60 && second < 60 {
 			fraction, rest := cutFraction(s[19:])
 			micros = (days*86400+hour*3600+minute*60+second)*vector.Second + fraction
 			if rest == "" || rest == "Z" {
 				return micros, true
+			}
+			if len(rest) == len("+01:00") && (rest[0] == '+' || rest[0] == '-') {
+				// The offset's digits lie as a clock's minutes and seconds do.
+				pairs, ok = pairUp((load(s[len(s)-8:])^clockPattern)&^0xffffff, clockGuard)
+				offset := (int64(byte(pairs>>24))*60 + int64(byte(pairs>>48))) * vector.Minute
+				if rest[0] == '-' {
+					offset = -offset
+				}
+				if ok {
+					return micros - offset, true
+				}
 			}
 			if offset, ok := parseZone(rest); ok {
 				return micros - offset, true
