@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/vector"
@@ -22,6 +23,9 @@ func NewInput(columns []vector.Field, options Options) (format.Input, error) {
 	options, err := options.checked()
 	if err != nil {
 		return nil, err
+	}
+	if len(columns) == 0 {
+		return nil, diag.New(diag.Invalid, "no column of the CSV file is declared").WithHint("declare at least one")
 	}
 	in := &input{Options: options, columns: columns, byName: make(map[string]int, len(columns))}
 	for i, column := range columns {

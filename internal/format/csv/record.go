@@ -168,6 +168,9 @@ func wholeLines(data []byte) []byte { return data[:bytes.LastIndexByte(data, '\n
 // Cut implements [format.Layout].
 func (s syntax) Cut(data []byte) int {
 	data = wholeLines(data)
+	if bytes.IndexByte(data, '"') < 0 {
+		return len(data)
+	}
 	var r record
 	for at := s.lateBoundary(data); ; at = r.next {
 		quote := bytes.IndexByte(data[at:], '"')
