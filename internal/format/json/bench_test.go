@@ -126,7 +126,7 @@ func BenchmarkEncode(b *testing.B) {
 }
 
 func TestNoAllocationOnceWarm(t *testing.T) {
-	for _, w := range workloads[:5] {
+	for _, w := range workloads[:len(workloads)-1] { // unique keys allocate until the table of leads is full
 		chunk, decoder, rows := chunksOf(w.line, 1)[0], NewInput(workloadColumns).NewDecoder(), format.NewRows(workloadColumns)
 		out := NewOutput(workloadColumns)
 		var written []byte

@@ -13,6 +13,13 @@ import (
 
 const oneObjectALine = "JSON Lines needs one object a line"
 
+// Expectations whose failure gets advice of its own.
+const (
+	anObject  = "'{'"
+	aLineEnd  = "the end of the line"
+	lessDepth = "less depth"
+)
+
 type decoder struct {
 	// The chunk, in three forms.
 	data  buffer
@@ -81,10 +88,10 @@ func (d *decoder) scanLines() {
 		row := len(records)
 		root.reserve(row)
 		if data.at(pos) != '{' {
-			pos = d.fail(pos, "'{'")
+			pos = d.fail(pos, anObject)
 		} else if pos = d.container(pos, root.scope, &root.opening, row, 1); pos >= 0 {
 			if pos = data.skipSpace(pos); data.at(pos) != '\n' {
-				pos = d.fail(pos, "the end of the line")
+				pos = d.fail(pos, aLineEnd)
 			}
 		}
 		if pos < 0 {
@@ -104,20 +111,18 @@ func (d *decoder) scanLines() {
 
 // explainSyntax says how the line at [start, end) broke.
 func (d *decoder) explainSyntax(start, end int) string {
+	const compact = oneObjectALine + " (jq -c . FILE puts each on one)"
 	place, rest := d.brokenAt-start+1, d.text[d.brokenAt:end]
-	if d.expected == "" {
-		return fmt.Sprintf("objects and arrays nest more than %d deep at byte %d; flatten the record", MaxDepth, place)
-	}
-	if rest == "" || rest == "\r" {
-		return fmt.Sprintf("the line ends at byte %d, inside an object; %s (jq -c . FILE puts each on one)",
-			place, oneObjectALine)
-	}
 	_, size := utf8.DecodeRuneInString(rest)
 	reason := fmt.Sprintf("invalid JSON at byte %d: expected %s, found %q", place, d.expected, rest[:size])
 	switch {
-	case d.expected == "'{'" || d.expected == "the end of the line":
-		return reason + "; " + oneObjectALine + " (jq -c . FILE puts each on one)"
-	case d.expected == "a value" && strings.HasPrefix(rest, "NaN"), strings.HasPrefix(rest, "Infinity"):
+	case d.expected == lessDepth:
+		return fmt.Sprintf("objects and arrays nest more than %d deep at byte %d; flatten the record", MaxDepth, place)
+	case rest == "" || rest == "\r":
+		return fmt.Sprintf("the line ends at byte %d, inside an object; %s", place, compact)
+	case d.expected == anObject || d.expected == aLineEnd:
+		return reason + "; " + compact
+	case strings.HasPrefix(rest, "NaN") || strings.HasPrefix(rest, "Infinity"):
 		return reason + "; JSON has no NaN or Infinity, so write them as strings"
 	default:
 		return reason
@@ -131,6 +136,6 @@ func (d *decoder) reject(f *field, v *vector.Vector, row int, why string) {
 		func(record vector.Span, pos int32) int { return cmp.Compare(record.End, pos) })
 	// A long list of bad values needs only one reason.
 	if bad := d.out.Bad; len(bad) == 0 || bad[len(bad)-1].Row != record {
-		d.out.Bad = append(bad, format.BadRow{Row: record, Reason: "column " + f.path + ": " + why})
+		d.out.Bad = append(d.out.Bad, format.BadRow{Row: record, Reason: "column " + f.path + ": " + why})
 	}
 }

@@ -75,13 +75,7 @@ func appendString(dst []byte, s string) []byte {
 	const hexDigits = "0123456789ABCDEF"
 	dst = append(dst, '"')
 	for {
-		n := 0
-		for n+8 <= len(s) && stopBits(binary.LittleEndian.Uint64([]byte(s[n:n+8]))) == 0 {
-			n += 8
-		}
-		for n < len(s) && s[n] >= ' ' && escaped[s[n]] == 0 {
-			n++
-		}
+		n := plainLength(s)
 		if dst = append(dst, s[:n]...); n == len(s) {
 			return append(dst, '"')
 		}
@@ -92,4 +86,21 @@ func appendString(dst []byte, s string) []byte {
 		}
 		s = s[n+1:]
 	}
+}
+
+// plainLength returns how many bytes at the start of s need no escape.
+func plainLength(s string) int {
+	n := 0
+	if last := len(s) - 8; last >= 0 {
+		// The last word overlaps the one before it.
+		for ; stopBits(binary.LittleEndian.Uint64([]byte(s[n:n+8]))) == 0; n = min(n+8, last) {
+			if n == last {
+				return len(s)
+			}
+		}
+	}
+	for n < len(s) && s[n] >= ' ' && escaped[s[n]] == 0 {
+		n++
+	}
+	return n
 }

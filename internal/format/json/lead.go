@@ -25,8 +25,11 @@ const (
 	maxLead   = 256 // a longer lead is parsed each time
 	tableBits = 10  // a scope remembers 2^tableBits first leads, and as many later ones
 	maxProbes = 4   // places in the table that a lead may take
-	spread    = 0x9e3779b97f4a7c15
+
 )
+
+// spread is an odd multiplier that mixes a word into its high bits, for hashing.
+const spread = 0x9e3779b97f4a7c15
 
 // unknown is the guess made before there is a better one. It matches no text,
 // and is never written to.
@@ -47,8 +50,13 @@ func (l *lead) startsAt(data buffer, pos int) bool {
 	return (data.word(pos)&l.masks[0]^l.words[0])|(data.word(pos+8)&l.masks[1]^l.words[1]) == 0
 }
 
-// continuesAt reports whether the rest of a lead that starts at pos is there.
-// No lead holds a newline, so this stops within the line.
+// endsAt reports whether the rest of a lead that starts at pos is there.
+func (l *lead) endsAt(data buffer, pos int) bool {
+	return len(l.text) <= headSize || l.continuesAt(data, pos)
+}
+
+// continuesAt is endsAt for a long lead. No lead holds a newline, so it stops
+// within the line.
 func (l *lead) continuesAt(data buffer, pos int) bool {
 	text, last := bufferOf(l.text), len(l.text)-8
 	for i := headSize; i < last; i += 8 {
@@ -57,10 +65,6 @@ func (l *lead) continuesAt(data buffer, pos int) bool {
 		}
 	}
 	return data.word(pos+last) == text.word(last)
-}
-
-func (l *lead) endsAt(data buffer, pos int) bool {
-	return len(l.text) <= headSize || l.continuesAt(data, pos)
 }
 
 // follow finds the lead at pos when the first guess has failed. It returns the

@@ -15,7 +15,7 @@ var powersOfTen = [...]int64{
 }
 
 // plainNumber reads a token as digits / 10^scale, if it is a short number with
-// no exponent and is not a negative zero.
+// no exponent and is not a negative zero. It takes 8 bytes at a time.
 func (b buffer) plainNumber(t token) (digits int64, scale int, ok bool) {
 	pos, end := int(t.start), int(t.end)
 	negative := b.at(pos) == '-'
@@ -26,7 +26,6 @@ func (b buffer) plainNumber(t token) (digits int64, scale int, ok bool) {
 		return 0, 0, false
 	}
 	for pos < end {
-		// The token has been checked, so at most one of its bytes is a point.
 		n := min(end-pos, 8)
 		word := b.word(pos) << (8 * (8 - n) & 63)
 		pos += n
@@ -37,6 +36,7 @@ func (b buffer) plainNumber(t token) (digits int64, scale int, ok bool) {
 			if byte(word>>at) != '.' {
 				return 0, 0, false
 			}
+			// Close the gap that the point leaves. A letter after it starts an exponent.
 			word = word&before<<8 | word&^(before<<8|0xff)
 			if word&(0x40*ones) != 0 {
 				return 0, 0, false

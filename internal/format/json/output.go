@@ -62,7 +62,7 @@ func (m *member) appendValue(dst []byte, v *vector.Vector, row int) []byte {
 	case vector.Varchar:
 		return appendString(dst, v.Strings[row])
 	case vector.TinyInt, vector.SmallInt, vector.Integer, vector.BigInt:
-		return strconv.AppendInt(dst, v.Ints[row], 10)
+		return text.AppendInteger(dst, v.Ints[row])
 	case vector.Boolean, vector.HugeInt:
 		return text.Append(dst, v, row)
 	case vector.Float, vector.Double:

@@ -10,13 +10,14 @@ const MaxDepth = 10_000
 
 // container scans the object or array that opens at pos, and gives the tokens of
 // wanted keys to the given row. It starts from the guess in opening, and mends it.
+// Most of the decoder's time is spent here, so the usual values are read in line.
 func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) int {
 	if depth > MaxDepth {
-		return d.fail(pos, "")
+		return d.fail(pos, lessDepth)
 	}
 	data, l := d.data, *opening
 	// The lead of an array does not tell whether the array is empty.
-	if end := pos + len(l.text); l.startsAt(data, pos) && (len(l.text) <= headSize || l.continuesAt(data, pos)) &&
+	if end := pos + len(l.text); l.startsAt(data, pos) && l.endsAt(data, pos) &&
 		data.at(end) > ' ' && data.at(end) != ']' {
 		pos = end
 	} else {
@@ -35,10 +36,11 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 				return pos
 			}
 		case c-'-' <= '9'-'-':
-			// Of these bytes, the minus sign alone is below the point.
+			// The end is sought without waiting for the sign, the only one of these
+			// bytes below the point. A leading zero is left to skipNumber.
 			digits := pos + int((uint(c)-'.')>>(bits.UintSize-1))
-			pos = data.skipDigits(digits)
-			plain := pos > digits && uint16(data.word(digits))&0xf0ff != '0'|'0'<<8
+			pos = data.skipDigits(pos + 1)
+			plain := isDigit(data.at(digits)) && uint16(data.word(digits))&0xf0ff != '0'|'0'<<8
 			if plain && data.at(pos) == '.' {
 				digits = pos + 1
 				pos = data.skipDigits(digits)
@@ -77,15 +79,9 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 			}
 		}
 
-		if next := l.next; next.startsAt(data, pos) {
-			if len(next.text) <= headSize {
-				l, pos = next, pos+len(next.text)
-				continue
-			}
-			if next.continuesAt(data, pos) {
-				l, pos = next, pos+len(next.text)
-				continue
-			}
+		if next := l.next; next.startsAt(data, pos) && next.endsAt(data, pos) {
+			l, pos = next, pos+len(next.text)
+			continue
 		}
 		if data.at(pos) == in.closer {
 			return pos + 1
@@ -166,8 +162,7 @@ func (d *decoder) skipNumber(pos int) int {
 	return pos
 }
 
-// fail notes that the syntax broke at pos. An empty expectation stands for
-// nesting past the limit.
+// fail notes that the syntax broke at pos.
 func (d *decoder) fail(pos int, expected string) int {
 	d.brokenAt, d.expected = pos, expected
 	return -1

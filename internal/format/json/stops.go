@@ -1,7 +1,6 @@
 package json
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 )
@@ -30,8 +29,10 @@ func (d *decoder) mark(data []byte) {
 // markPortable fills the bitmaps for data made of whole blocks.
 func markPortable(stops, foreign, data []byte) {
 	const gather = 0x0002040810204081 // multiplying by it moves the 8 high bits to the top byte
-	for i := range len(data) / 8 {
-		word := binary.LittleEndian.Uint64(data[8*i:])
+	words := bufferOf(data)
+	stops, foreign = stops[:len(data)/8], foreign[:len(data)/8]
+	for i := range stops {
+		word := words.word(8 * i)
 		stops[i], foreign[i] = byte(stopBits(word)*gather>>56), byte(word&highs*gather>>56)
 	}
 }

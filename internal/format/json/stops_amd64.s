@@ -10,15 +10,15 @@
 // MARK stores the bits of the 32 bytes at from. A quote or a control character
 // is a byte that is at most 0x20 once its bit 1 is flipped.
 #define MARK(from, stops, foreign) \
-	VMOVDQU   from, Y0   \
-	VPMOVMSKB Y0, AX     \
+	VMOVDQU   from, Y0    \
+	VPMOVMSKB Y0, AX      \
 	MOVL      AX, foreign \
-	VPXOR     Y0, Y3, Y1 \
-	VPMAXUB   Y1, Y4, Y1 \
-	VPCMPEQB  Y1, Y4, Y1 \
-	VPCMPEQB  Y0, Y5, Y0 \
-	VPOR      Y0, Y1, Y0 \
-	VPMOVMSKB Y0, AX     \
+	VPXOR     Y0, Y3, Y1  \
+	VPMAXUB   Y1, Y4, Y1  \
+	VPCMPEQB  Y1, Y4, Y1  \
+	VPCMPEQB  Y0, Y5, Y0  \
+	VPOR      Y0, Y1, Y0  \
+	VPMOVMSKB Y0, AX      \
 	MOVL      AX, stops
 
 // func markAVX2(stops, foreign, data []byte)
