@@ -78,7 +78,7 @@ func literal(e *syntax.Literal) *expr.Expr {
 	case syntax.Boolean:
 		return expr.Bool(e.Text == "true")
 	case syntax.Number:
-		return try(expr.Number(strings.ReplaceAll(e.Text, "_", ""))).at(e.Span)
+		return try(expr.Number(e.Text)).at(e.Span)
 	case syntax.String:
 		return expr.String(e.Text)
 	default:
@@ -99,8 +99,10 @@ func (c clause) reference(parts []syntax.Identifier) *expr.Expr {
 			value = c.item(i)
 		}
 	}
+	if value == nil && slices.Contains(wallClocks, first.Key()) {
+		value = apply(first.Span, first.Key())
+	}
 	if value == nil {
-		refuseWallClock(first.Key(), first.Span)
 		syntax.Fail(c.scope.missing(parts, aliases(c.items)))
 	}
 	for _, field := range fields {
@@ -143,30 +145,18 @@ func (c clause) operation(e *syntax.Operation) *expr.Expr {
 }
 
 var (
-	wallClocks = strings.Fields(`now today proctime current_timestamp current_date current_time localtime localtimestamp
-		get_current_timestamp get_current_time transaction_timestamp current_localtime current_localtimestamp current_row_timestamp`)
-	groupWindows     = strings.Fields("tumble tumble_start tumble_end hop hop_start hop_end session session_start session_end")
-	absentAggregates = strings.Fields(`any_value approx_count_distinct approx_quantile arg_max arg_min array_agg bool_and bool_or
-		corr count_if first first_value last last_value list listagg max_by median min_by mode product quantile quantile_cont
-		quantile_disc stddev stddev_pop stddev_samp string_agg var_pop var_samp variance`)
+	// wallClocks are the functions that SQL calls without parentheses. Package
+	// function refuses them all.
+	wallClocks   = strings.Fields("current_timestamp current_date current_time localtime localtimestamp")
+	groupWindows = strings.Fields("tumble tumble_start tumble_end hop hop_start hop_end session session_start session_end")
 )
 
-func refuseWallClock(name string, span diag.Span) {
-	if slices.Contains(wallClocks, name) {
-		syntax.Fail(diag.At(span, "%s reads the wall clock, so a replay would give another result", name).
-			WithHint("use event time: the row's own time column, or window_end after a TUMBLE"))
-	}
-}
-
 func (c clause) call(e *syntax.Call) *expr.Expr {
-	refuseWallClock(e.Function, e.Span)
-	switch {
-	case function.IsAggregate(e.Function):
+	if function.IsAggregate(e.Function) {
 		return c.aggregate(e)
-	case slices.Contains(groupWindows, e.Function):
+	}
+	if slices.Contains(groupWindows, e.Function) {
 		syntax.Unsupported(e.Span, strings.ToUpper(e.Function)+" in an expression", windowAlternative)
-	case slices.Contains(absentAggregates, e.Function):
-		syntax.Unsupported(e.Span, "the aggregate "+e.Function, "build it from count, sum, avg, min and max, which take FILTER (WHERE ...)")
 	}
 	result := apply(e.Span, e.Function, c.bindAll(e.Args)...)
 	if e.Filter != nil {

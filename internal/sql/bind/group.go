@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -79,10 +80,10 @@ func (g *grouping) covers(e *expr.Expr) bool {
 }
 
 // finish renumbers e for the aggregation's output.
-func (g *grouping) finish(e *expr.Expr) *expr.Expr {
+func (g *grouping) finish(e *expr.Expr, span diag.Span) *expr.Expr {
 	for index := range rewrite.Columns(e) {
 		if index < g.rows.width() {
-			name, span := g.rows.columns()[index].Name, g.mentions[index]
+			name, span := g.rows.columns()[index].Name, cmp.Or(g.mentions[index], span)
 			syntax.Fail(diag.At(span, "%s is neither in GROUP BY nor inside an aggregate", name).
 				WithHint("add it to GROUP BY, or write max(%s)", name))
 		}
@@ -105,12 +106,12 @@ func (c clause) group(q *syntax.Select, rows *relation) (*relation, []*expr.Expr
 	c.groups = g
 	selected := make([]*expr.Expr, len(c.items))
 	for i := range c.items {
-		selected[i] = g.finish(c.item(i))
+		selected[i] = g.finish(c.item(i), c.items[i].value.At())
 	}
 	var having []*expr.Expr
 	if q.Having != nil {
 		c.prefersAliases = true
-		having = rewrite.Conjuncts(g.finish(c.condition(q.Having)))
+		having = rewrite.Conjuncts(g.finish(c.condition(q.Having), q.Having.At()))
 	}
 	node.Input, node.Aggregates = rows.project(g.inputs).node, g.aggregates
 	for i, e := range g.results.exprs {

@@ -7,8 +7,11 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// Conjuncts splits a condition at its ANDs, in order.
+// Conjuncts splits a condition at its ANDs, in order, and drops any TRUE.
 func Conjuncts(condition *expr.Expr) []*expr.Expr {
+	if condition.Equal(expr.Bool(true)) {
+		return nil
+	}
 	if condition.Name() != "and" {
 		return []*expr.Expr{condition}
 	}

@@ -16,14 +16,17 @@ import (
 // A conjunct that can fail never comes to see a row that it did not see before:
 // it stays above joins, and behind the conjuncts that were written before it.
 func Filter(input plan.Node, conjuncts []*expr.Expr) plan.Node {
-	conjuncts = slices.DeleteFunc(slices.Clone(conjuncts), isTrue)
 	if len(conjuncts) == 0 {
 		return input
 	}
 	switch n := input.(type) {
 	case *plan.Filter:
-		// Its own conjuncts come first, and have already gone as low as they can.
-		return Filter(n.Input, append(Conjuncts(n.Condition), conjuncts...))
+		// AND goes on past a NULL, so a conjunct that can fail would see more
+		// rows if it joined this filter.
+		if safe := slices.DeleteFunc(slices.Clone(conjuncts), (*expr.Expr).CanFail); len(safe) > 0 {
+			input = Filter(n.Input, append(Conjuncts(n.Condition), safe...))
+		}
+		conjuncts = slices.DeleteFunc(slices.Clone(conjuncts), func(c *expr.Expr) bool { return !c.CanFail() })
 	case *plan.Project:
 		input, conjuncts = belowProject(*n, conjuncts)
 	case *plan.LookupJoin:
@@ -44,11 +47,6 @@ func Filter(input plan.Node, conjuncts []*expr.Expr) plan.Node {
 		return input
 	}
 	return plan.Describe(&plan.Filter{Input: input, Condition: And(conjuncts)})
-}
-
-func isTrue(e *expr.Expr) bool {
-	value, ok := e.AsConstant()
-	return ok && !value.IsNull(0) && value.Ints[0] != 0
 }
 
 // belowProject moves down the conjuncts that read only cheap columns.

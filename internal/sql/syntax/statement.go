@@ -112,7 +112,7 @@ func (p *parser) column(s *Statement) Column {
 	if p.accept("AS") {
 		c.Computed = p.expression()
 	} else {
-		if p.ahead(0).key == "FOR" && misspelt(p.tokens[p.index-1], []string{"WATERMARK"}) != "" {
+		if p.at("FOR") && misspelt(p.tokens[p.index-1], []string{"WATERMARK"}) != "" {
 			Fail(diag.At(c.Name.Span, "unexpected %s", c.Name.Name).WithHint("did you mean WATERMARK?"))
 		}
 		c.Type = p.typeName(0)
