@@ -14,8 +14,8 @@ func (n *node) begin(rows int, skip []bool) {
 	n.settled = slices.Grow(n.settled[:0], rows)[:rows]
 	n.others = slices.Grow(n.others[:0], rows)[:rows]
 	clear(n.settled[copy(n.settled, skip):])
-	if n.Type.Kind.IsNested() || n.Type.Layout() == vector.Strings {
-		// An arbitrary span or string would not be safe to copy.
+	if n.Type.Kind.IsNested() {
+		// An arbitrary span would not be safe to copy.
 		for row, skipped := range skip {
 			if skipped {
 				n.out.SetNull(row)

@@ -48,7 +48,7 @@ func Number(literal string) (*Expr, error) {
 	whole, fraction, hasPoint := strings.Cut(strings.TrimPrefix(literal, "-"), ".")
 	var candidates []vector.Type
 	switch digits := len(whole) + len(fraction); {
-	case strings.ContainsAny(literal, "eE") && !strings.ContainsAny(literal, "xX"):
+	case strings.ContainsAny(literal, "eE"):
 	case !hasPoint:
 		candidates = []vector.Type{vector.Of(vector.Integer), vector.Of(vector.BigInt), vector.Of(vector.HugeInt)}
 	case digits <= vector.MaxPrecision:

@@ -9,7 +9,7 @@ import (
 
 func arithmeticFunctions() []Function {
 	return []Function{
-		define("+, add", "Adds. Overflow fails the row.",
+		define("+, add, date_add", "Adds. Overflow fails the row.",
 			slices.Concat(add.overloads(), signOverloads(func(vector.Type) kernel { return identity() }), timeAdditions())...),
 		define("-, subtract", "Subtracts or negates. Overflow fails the row.",
 			slices.Concat(subtract.overloads(), signOverloads(negate), timeSubtractions())...),

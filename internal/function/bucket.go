@@ -14,9 +14,10 @@ func bucketFunctions() []Function {
 			takes(interval, kind, interval).gives(kind, planBucket(kind, bucketWithOffset)),
 			takes(interval, kind, kind).gives(kind, planBucket(kind, bucketWithOrigin)))
 	}
+	overloads = append(overloads, takes(interval, timestampTZ, varchar).gives(timestampTZ, specialised(2, bucketInZone)))
 	return []Function{define("time_bucket",
 		"The start of the bucket of the given width that holds a time. Buckets are aligned to 2000-01-03, a Monday, "+
-			"or for months to 2000-01-01. A third argument is an offset, or another origin.", overloads...)}
+			"or for months to 2000-01-01. A third argument is an offset, another origin or a time zone.", overloads...)}
 }
 
 // The default origins: a Monday for fixed widths, and a January for months.
@@ -45,17 +46,13 @@ func newGrid(width vector.Period) (grid, error) {
 
 // start returns the start of the bucket that holds t.
 func (g grid) start(t int64) (int64, problem) {
-	switch {
-	case !isFinite(t):
-		return t, ""
-	case g.months != 0:
-		months, _ := monthOf(floorDiv(t, vector.Day))
+	if g.months != 0 {
+		months, _ := monthOf(timestampToDate(t))
 		return makeTimestamp(monthStart(months-floorMod(months-g.phase, g.months)), 0)
-	default:
-		into := floorMod(t, g.micros) - g.phase
-		into += g.micros & (into >> 63)
-		return t - into, check(t >= minTimestamp+into, outOfRange)
 	}
+	into := floorMod(t, g.micros) - g.phase
+	into += g.micros & (into >> 63)
+	return t - into, check(t >= minTimestamp+into, outOfRange)
 }
 
 // run divides only when a row leaves the bucket of the row before.
@@ -68,7 +65,7 @@ func (g grid) run(f *Frame) {
 			if start, why = g.start(t); why != "" {
 				f.fail(row, why)
 			}
-			size = g.micros * Flag(why == "" && isFinite(t) && start < infiniteTimestamp-g.micros)
+			size = g.micros * Flag(why == "" && start < maxTimestamp-g.micros)
 		}
 		out[row] = start
 	}
@@ -119,8 +116,8 @@ func bucketWithOffset(g grid, t int64, offsets *vector.Vector, row int) (int64, 
 func bucketWithOrigin(g grid, t int64, origins *vector.Vector, row int) (int64, problem) {
 	origin, why := instantAt(origins, row)
 	switch {
-	case why != "" || !isFinite(origin):
-		return 0, cmp.Or(why, noValue)
+	case why != "":
+		return 0, why
 	case g.months != 0:
 		months, _ := monthOf(floorDiv(origin, vector.Day))
 		g.phase = floorMod(months, g.months)
@@ -128,4 +125,34 @@ func bucketWithOrigin(g grid, t int64, origins *vector.Vector, row int) (int64, 
 		g.phase = floorMod(origin, g.micros)
 	}
 	return g.start(t)
+}
+
+// bucketInZone counts days and months on a zone's calendar, and shorter widths
+// as elapsed time since the zone's midnight at the origin.
+func bucketInZone(name string) (kernel, error) {
+	_, err := loadZone(name)
+	return kernel{fallible: true, run: func(f *Frame) {
+		clock := f.zoneNamed(name)
+		origin, _ := clock.toInstant(mondayOrigin)
+		for row := range f.needed {
+			width, t := f.args[0].Wides[row].Period(), f.args[1].Ints[row]
+			g, err := newGrid(width)
+			var before, within, after problem
+			switch {
+			case err != nil:
+				before = problemOf(err)
+			case width.Micros != 0:
+				g.phase = origin % g.micros
+				t, within = g.start(t)
+			default:
+				t, before = clock.toLocal(t)
+				t, within = g.start(t)
+				t, after = clock.toInstant(t)
+			}
+			f.out.Ints[row] = t
+			if why := cmp.Or(before, within, after); why != "" {
+				f.fail(row, why)
+			}
+		}
+	}}, err
 }

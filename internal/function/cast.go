@@ -52,9 +52,7 @@ func castKernel(from, to vector.Type) (kernel, error) {
 	case isInstant(from.Kind) && to.Kind == date:
 		return map1(timestampToDate), nil
 	case from.Kind == timestamp && to.Kind == timeOfDay:
-		return try1(func(t int64) (int64, problem) {
-			return floorMod(t, vector.Day), check(isFinite(t), outOfRange)
-		}), nil
+		return map1(func(t int64) int64 { return floorMod(t, vector.Day) }), nil
 	default:
 		return kernel{}, invalid("cannot cast %s to %s", from, to).WithHint("%s", castHint(from.Kind, to.Kind))
 	}

@@ -54,6 +54,7 @@ type Frame struct {
 	spares  []*vector.Vector
 	inner   map[*Binding]*Frame
 	cache   map[string]*Frame // see [specialised]
+	zones   map[string]*zone
 }
 
 // NewFrame returns a frame for b.

@@ -58,7 +58,7 @@ func (f *Frame) compileSetting(key string, compile func() (kernel, error)) *Fram
 	b := *f.binding
 	var err error
 	if b.kernel, err = compile(); err != nil {
-		why := problem(strings.ReplaceAll(err.Error(), "\n  ", "; "))
+		why := problemOf(err)
 		b.kernel = kernel{run: func(f *Frame) { f.fail(0, why) }}
 	}
 	if f.cache == nil || len(f.cache) == maxSpecialisations {
@@ -66,6 +66,19 @@ func (f *Frame) compileSetting(key string, compile func() (kernel, error)) *Fram
 	}
 	f.cache[key] = b.NewFrame()
 	return f.cache[key]
+}
+
+func problemOf(err error) problem { return problem(strings.ReplaceAll(err.Error(), "\n  ", "; ")) }
+
+// requireConstant returns an argument that decides the type or the meaning of
+// a call, and so cannot vary.
+func (b *Binding) requireConstant(args []Argument, index int, role string) (*vector.Vector, error) {
+	value, err := constantAs(args[index], b.Parameters[index])
+	if err == nil && (value == nil || value.IsNull(0)) {
+		return nil, invalid("the %s of %s must be a constant, and not NULL", role, b.Name).
+			WithHint("to choose among a few, put a call in each branch of a CASE")
+	}
+	return value, err
 }
 
 // constantAs returns an argument's value as a t, or nil if it varies.

@@ -4,6 +4,7 @@
 package function
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -32,7 +33,13 @@ var families = sync.OnceValue(func() []Family {
 		{"Arithmetic", arithmeticFunctions()},
 		{"Comparison", comparisonFunctions()},
 		{"Logic and NULLs", logicFunctions()},
-		{"Time buckets", bucketFunctions()},
+		{"Numbers", slices.Concat(roundingFunctions(), mathFunctions())},
+		{"Text", slices.Concat(stringFunctions(), substringFunctions())},
+		{"Patterns", slices.Concat(likeFunctions(), regexpFunctions())},
+		{"Lists, structs and maps", nestedFunctions()},
+		{"Making times", slices.Concat(epochFunctions(), strptimeFunctions(), intervalFunctions())},
+		{"Reading times", slices.Concat(partFunctions(), strftimeFunctions())},
+		{"Rounding and moving times", slices.Concat(bucketFunctions(), truncationFunctions(), zoneFunctions())},
 	}
 })
 

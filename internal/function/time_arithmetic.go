@@ -10,8 +10,8 @@ func timeAdditions() []overload {
 	overloads := []overload{
 		takes(date, integer).gives(date, try2(addDays)),
 		takes(integer, date).gives(date, try2(addDays).swapped()),
-		takes(date, timeOfDay).gives(timestamp, try2(atTime)),
-		takes(timeOfDay, date).gives(timestamp, try2(atTime).swapped()),
+		takes(date, timeOfDay).gives(timestamp, try2(makeTimestamp)),
+		takes(timeOfDay, date).gives(timestamp, try2(makeTimestamp).swapped()),
 		takes(interval, interval).gives(interval, try2(intervalSum(1))),
 	}
 	for _, o := range shifts(1) {
@@ -78,9 +78,6 @@ func shiftTimestamps(f *Frame, sign int64) {
 }
 
 func shift(t int64, by vector.Period, sign int64) (int64, problem) {
-	if !isFinite(t) {
-		return t, ""
-	}
 	days := floorDiv(t, vector.Day)
 	if by.Months != 0 {
 		days = addMonths(days, int64(by.Months)*sign)
@@ -88,23 +85,11 @@ func shift(t int64, by vector.Period, sign int64) (int64, problem) {
 	return makeTimestamp(days+(int64(by.Days)+by.Micros/vector.Day)*sign, floorMod(t, vector.Day)+by.Micros%vector.Day*sign)
 }
 
-func addDays(days, count int64) (int64, problem) {
-	if !isFiniteDate(days) {
-		return days, ""
-	}
-	return days + count, check(isFiniteDate(days+count), outOfRange)
-}
-
-func atTime(days, micros int64) (int64, problem) {
-	if !isFiniteDate(days) {
-		return dateToTimestamp(days)
-	}
-	return makeTimestamp(days, micros)
-}
+func addDays(days, count int64) (int64, problem) { return checkDate(days + count) }
 
 func timestampDifference(x, y int64) (vector.Int128, problem) {
 	micros := x - y
-	if !isFinite(x) || !isFinite(y) || (x^y)&(x^micros) < 0 {
+	if (x^y)&(x^micros) < 0 {
 		return vector.Int128{}, outOfRange
 	}
 	return makeInterval(0, micros/vector.Day, vector.Widen(micros%vector.Day))
