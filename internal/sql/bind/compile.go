@@ -19,7 +19,7 @@ import (
 // it is used. A column or a node of an expression counts as 1, and a table,
 // join or query as operatorSize.
 const (
-	MaxPlanSize  = 1_000_000
+	MaxPlanSize  = 250_000
 	operatorSize = 100
 )
 

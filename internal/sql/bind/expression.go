@@ -120,7 +120,7 @@ func (c clause) item(i int) *expr.Expr {
 
 // operators maps those whose name in package expr is another.
 var operators = map[string]string{
-	"!=": "<>", "^": "**", "^@": "starts_with", "[:]": "array_slice",
+	"!=": "<>", "^": "**", "^@": "starts_with",
 	"~~": "like", "!~~": "like", "~~*": "ilike", "!~~*": "ilike", "like_escape": "like", "ilike_escape": "ilike",
 }
 

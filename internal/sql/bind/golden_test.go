@@ -120,7 +120,7 @@ func FuzzCompile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
 		if pipeline, err := compile(complete(t, sql)); err != nil {
-			checkError(t, err)
+			_ = checkError(t, err)
 		} else {
 			checkPipeline(t, pipeline)
 		}

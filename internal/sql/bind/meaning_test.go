@@ -74,7 +74,13 @@ func TestMeaning(t *testing.T) {
 
 // A change here stops every existing pipeline from resuming.
 func TestMeaningIsFrozen(t *testing.T) {
-	want := map[string]string{}
+	want := map[string]string{
+		"lookup shops": `"shop" VARCHAR, "fee" INTEGER, PRIMARY KEY ("shop")`,
+		"sink pairs":   `["first"] FROM 04634b2069523af5`,
+		"sink revenue": `["w" "net" "n"] FROM b479f8cb23d646b0`,
+		"source orders": `"id" BIGINT, "ms" BIGINT, "shop" VARCHAR, "card" STRUCT("country" VARCHAR), "amount" INTEGER, ` +
+			`"at_time" AS epoch_ms($"ms"), WATERMARK "at_time" - 5000000 microseconds`,
+	}
 	if got := mustCompile(t, shop).Meaning(); !maps.Equal(got, want) {
 		t.Errorf("got %#v", got)
 	}

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/expr"
@@ -29,11 +30,14 @@ func (r *relation) width() int { return len(r.times) }
 // describe returns a name for e, for use in explanations.
 func (r *relation) describe(e *expr.Expr) string {
 	const longest = 200 // so that names built from names cannot snowball
-	name := []rune(e.Format(func(i int) string { return r.columns()[i].Name }))
-	if len(name) > longest {
-		return string(name[:longest]) + "..."
+	name := e.Format(func(i int) string { return r.columns()[i].Name })
+	if runes := []rune(name); len(runes) > longest {
+		name = string(runes[:longest]) + "..."
 	}
-	return string(name)
+	if e.Name() != "" && !strings.HasPrefix(strings.ToLower(name), e.Name()+"(") {
+		return "(" + name + ")" // an operation, which may become an operand
+	}
+	return name
 }
 
 // timingOf returns the timing of a bare column. No other expression has one.

@@ -61,7 +61,7 @@ func commas(items []string) string {
 }
 
 func named(value, name string) string {
-	if name == value {
+	if name == value || name == "("+value+")" {
 		return value
 	}
 	return value + " AS " + name

@@ -183,7 +183,7 @@ type Star struct {
 }
 
 // An Operation applies an operator, which is a symbol or words in lower case.
-// AND and OR take any number of operands, and "[:]" is a slice.
+// AND and OR take any number of operands, and "[]" is a subscript.
 type Operation struct {
 	Place
 	Operator string

@@ -9,7 +9,7 @@ type Failure struct{ Err *diag.Error }
 // Fail abandons the walk with err.
 func Fail(err *diag.Error) { panic(Failure{err}) }
 
-// Recover, when deferred, turns a [Failure] into *err.
+// Recover turns a [Failure] into *err. It must be deferred directly.
 func Recover(err *error) {
 	switch caught := recover().(type) {
 	case nil:

@@ -64,8 +64,8 @@ func operationLabel(operator string, args []string) string {
 		return fmt.Sprintf("(%s BETWEEN %s AND %s)", args[0], args[1], args[2])
 	case "in":
 		return fmt.Sprintf("(%s IN (%s))", args[0], strings.Join(args[1:], ", "))
-	case "[]", "[:]":
-		return fmt.Sprintf("%s[%s]", args[0], strings.Join(args[1:], ":"))
+	case "[]":
+		return fmt.Sprintf("%s[%s]", args[0], args[1])
 	}
 	if len(args) == 1 {
 		return fmt.Sprintf("(%s(%s))", operator, args[0])

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -39,6 +40,9 @@ var numberPattern = regexp.MustCompile(`^(\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d
 type lexer struct {
 	file   *diag.File
 	offset int
+	// unclosed is the first quote that was not closed on its own line. After a
+	// missing quote all later ones pair up wrongly, so it is the one to blame.
+	unclosed diag.Span
 }
 
 // tokenize returns the file's tokens, of which the last is endOfFile.
@@ -186,6 +190,9 @@ func (l *lexer) quoted(backslashes bool) string {
 	start, quote := l.offset, l.rest()[0]
 	var text strings.Builder
 	for l.offset++; l.rest() != ""; l.offset++ {
+		if l.rest()[0] == '\n' {
+			l.unclosed = cmp.Or(l.unclosed, l.span(start, start+1))
+		}
 		switch rest := l.rest(); {
 		case backslashes && rest[0] == '\\' && len(rest) > 1:
 			text.WriteByte(l.escape())
@@ -199,8 +206,9 @@ func (l *lexer) quoted(backslashes bool) string {
 			return text.String()
 		}
 	}
-	panic(Failure{diag.At(l.span(start, start+1), "this quote is never closed").
-		WithHint("close it with %c, and write %[1]c%[1]c for one inside it", quote)})
+	blamed := cmp.Or(l.unclosed, l.span(start, start+1))
+	panic(Failure{diag.At(blamed, "this quote is not closed").
+		WithHint("close it with %s, and write %[1]s%[1]s for one inside it", blamed.Text())})
 }
 
 // escape reads a backslash sequence, and stops on its last byte.

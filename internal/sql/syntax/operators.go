@@ -30,7 +30,7 @@ var levels = map[string]level{
 	"=": levelComparison, "==": levelComparison, "<>": levelComparison, "!=": levelComparison,
 	"<": levelComparison, "<=": levelComparison, ">": levelComparison, ">=": levelComparison,
 	"BETWEEN": levelPattern, "IN": levelPattern, "LIKE": levelPattern, "ILIKE": levelPattern, "SIMILAR": levelPattern,
-	"||": levelOther, "&": levelOther, "|": levelOther, "<<": levelOther, ">>": levelOther, "^@": levelOther,
+	"||": levelOther, "^@": levelOther,
 	"~": levelOther, "!~": levelOther, "~~": levelOther, "!~~": levelOther, "~~*": levelOther, "!~~*": levelOther,
 	"+": levelSum, "-": levelSum, "*": levelProduct, "/": levelProduct, "//": levelProduct, "%": levelProduct,
 	"**": levelPower, "^": levelPower,
@@ -67,6 +67,8 @@ func (p *parser) level() level {
 		}
 	case "->", "->>":
 		Unsupported(p.peek().span, "the operator "+p.peek().key, "declare the column as a STRUCT, and write column.field")
+	case "&", "|", "<<", ">>":
+		Unsupported(p.peek().span, "the operator "+p.peek().key, "work on bits with *, // and %, and join conditions with AND and OR")
 	case "COLLATE":
 		Unsupported(p.peek().span, "COLLATE", "compare lower(x), or use ILIKE")
 	}
@@ -92,7 +94,7 @@ func (p *parser) prefixed() Expr {
 	case "NOT":
 		p.advance()
 		return p.operation(t.span, "not", p.operand(levelNot))
-	case "-", "+", "~":
+	case "-", "+":
 		p.advance()
 		value := p.operand(levelSign)
 		if number, ok := value.(*Literal); ok && t.key == "-" && number.Kind == Number && number.Text[0] != '-' {
@@ -231,18 +233,13 @@ func (p *parser) suffixed() Expr {
 }
 
 func (p *parser) subscript(start diag.Span, value Expr) Expr {
-	bound := func(absent bool, otherwise string) Expr {
-		if absent {
-			return &Literal{Place{p.peek().span}, Number, otherwise}
-		}
-		return p.expression()
+	var index Expr
+	if !p.at(":") {
+		index = p.expression()
 	}
-	first := bound(p.at(":"), "1")
-	if !p.accept(":") {
-		p.expect("]")
-		return p.operation(start, "[]", value, first)
+	if p.at(":") {
+		Unsupported(p.peek().span, "a slice", "use substring for text, and take a list's elements one at a time")
 	}
-	last := bound(p.at("]"), "-1")
 	p.expect("]")
-	return p.operation(start, "[:]", value, first, last)
+	return p.operation(start, "[]", value, index)
 }

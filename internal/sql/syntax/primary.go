@@ -171,6 +171,7 @@ func (p *parser) interval() Expr {
 		}
 		return &Cast{Place: p.since(start), Value: amount, Type: Type{Place{start}, vector.Of(vector.Interval), "INTERVAL"}}
 	}
+	p.optionalModifier("precision", 0, mostDigits) // Flink needs DAY(3) to count past 99
 	if p.at("TO") {
 		Unsupported(p.peek().span, "a range of units", "name each unit, as in INTERVAL '1 day 2 hours'")
 	}

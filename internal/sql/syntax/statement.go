@@ -46,7 +46,9 @@ func (p *parser) statementKind() StatementKind {
 			return kind
 		}
 	}
-	p.refuse("EFFECT", "write the rows to a sink, and deliver them from there:\n"+sinkExample)
+	if p.at("EFFECT") {
+		Unsupported(p.peek().span, "CREATE EFFECT", "write the rows to a sink, and deliver them from there:\n"+sinkExample)
+	}
 	p.refuse("MATERIALIZED VIEW", "a sink keeps a query's result:\n"+sinkExample)
 	if p.at("TABLE") {
 		Unsupported(p.peek().span, "CREATE TABLE", "say what the table is for:\n"+sourceExample+"\n"+lookupExample+"\n"+sinkExample)

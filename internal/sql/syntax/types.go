@@ -46,6 +46,9 @@ var substitutes = map[string]string{
 // name when it makes up a column's name. It keeps others as written.
 var canonicalInLabels = wordSet("BOOLEAN SMALLINT INT INTEGER BIGINT FLOAT REAL DECIMAL DEC NUMERIC VARCHAR CHAR CHARACTER TIME TIMESTAMP INTERVAL")
 
+// mostDigits is the largest precision of a time or an interval. It has no effect.
+const mostDigits = 9
+
 // kindOf returns the kind that a word in upper case names, or vector.Null.
 func kindOf(key string) vector.Kind {
 	index := slices.IndexFunc(spellings[:], func(names []string) bool { return slices.Contains(names, key) })
@@ -119,7 +122,6 @@ func (p *parser) scalarType(kind vector.Kind, name token) vector.Type {
 	const (
 		defaultPrecision, defaultScale = 18, 3
 		floatBits, doubleBits          = 24, 53
-		mostSecondDigits               = 9
 		mostLength                     = 1<<31 - 1
 	)
 	switch kind {
@@ -143,7 +145,7 @@ func (p *parser) scalarType(kind vector.Kind, name token) vector.Type {
 		p.accept("VARYING")
 		p.optionalModifier("length", 1, mostLength)
 	case vector.Time, vector.Timestamp, vector.TimestampTZ:
-		p.optionalModifier("precision", 0, mostSecondDigits)
+		p.optionalModifier("precision", 0, mostDigits)
 		if p.accept("WITH", "TIME", "ZONE") || p.accept("WITH", "LOCAL", "TIME", "ZONE") {
 			if kind == vector.Time {
 				Unsupported(p.since(name.span).Span, "the type TIME WITH TIME ZONE", "use TIME")
