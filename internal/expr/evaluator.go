@@ -39,15 +39,16 @@ func NewEvaluator(exprs ...*Expr) *Evaluator {
 func compile(exprs []*Expr) []*node {
 	nodes := make([]*node, len(exprs))
 	for i, e := range exprs {
-		n := &node{Expr: e, inputs: compile(e.Args)}
+		n, args := &node{Expr: e}, e.Args
 		switch e.form {
 		case columnForm, fieldForm:
 		case callForm, castForm, packForm:
-			n.frame, n.values = e.binding.NewFrame(), make([]*vector.Vector, len(e.Args))
+			args = args[:e.binding.Operands()]
+			n.frame, n.values = e.binding.NewFrame(), make([]*vector.Vector, len(args))
 		default:
 			n.out = vector.New(e.Type)
 		}
-		nodes[i] = n
+		n.inputs, nodes[i] = compile(args), n
 	}
 	return nodes
 }

@@ -182,11 +182,12 @@ func (op operator) runWide(f *Frame, limits bounds) {
 }
 
 // onFloats computes a FLOAT as a DOUBLE and then rounds it, which for these
-// operators gives the same bits.
+// operators gives the same bits. The kind is that of the operands as written.
 func (op operator) onFloats(kind vector.Kind) kernel {
-	return kernel{fallible: op == quotient, dense: op < quotient, run: func(f *Frame) {
+	zeroFails := op == quotient || kind == decimal
+	return kernel{fallible: zeroFails, dense: op < quotient, run: func(f *Frame) {
 		op.runFloats(f.args[0].Floats, f.args[1].Floats, f.out.Floats)
-		if op == quotient {
+		if zeroFails {
 			for row, y := range f.args[1].Floats {
 				if y == 0 {
 					f.fail(row, divisionByZero)

@@ -107,9 +107,9 @@ func instantAt(v *vector.Vector, row int) (int64, problem) {
 
 func bucketWithOffset(g grid, t int64, offsets *vector.Vector, row int) (int64, problem) {
 	offset := offsets.Wides[row].Period()
-	t, before := shift(t, offset, -1)
+	t, before := shift(t, offset, -1, timestamp)
 	t, within := g.start(t)
-	t, after := shift(t, offset, 1)
+	t, after := shift(t, offset, 1, timestamp)
 	return t, cmp.Or(before, within, after)
 }
 

@@ -25,7 +25,7 @@ func castNumber(from, to vector.Type) kernel {
 			return single(x), check(math.IsInf(single(x), 0) == math.IsInf(x, 0), outOfRange)
 		})
 	case fromFloat:
-		return floatToExact(from, to)
+		return floatToExact(to)
 	case toFloat:
 		return exactToFloat(from, to)
 	default:
@@ -37,14 +37,14 @@ func castNumber(from, to vector.Type) kernel {
 func single(x float64) float64 { return float64(float32(x)) }
 
 // floatToExact rounds halves to even for an integer, and away for a DECIMAL.
-func floatToExact(from, to vector.Type) kernel {
+func floatToExact(to vector.Type) kernel {
 	factor := math.Pow10(int(to.Scale))
 	return exactly(to, func(args []*vector.Vector, row int) (vector.Int128, problem) {
 		x := args[0].Floats[row]
-		if to.Kind != decimal {
+		if to.Kind == decimal {
+			x = math.Round(x * factor)
+		} else {
 			x = math.RoundToEven(x)
-		} else if x = math.Round(x * factor); from.Kind == float {
-			x = single(x)
 		}
 		whole, ok := floatToWide(x)
 		return whole, check(ok, outOfRange)
@@ -101,10 +101,10 @@ func rescale(from, to vector.Type) kernel {
 		return identity()
 	case shift >= 0 && from.Layout() == vector.Ints && to.Layout() == vector.Ints:
 		return scaleUpNarrow(int64(factor.Lo), target, safe)
-	case safe && shift >= 0 && from.Layout() == vector.Ints:
+	case safe && shift >= 0 && from.Layout() == vector.Ints && isNarrow(factor):
 		return kernel{dense: true, run: func(f *Frame) {
 			for row, x := range f.args[0].Ints {
-				f.out.Wides[row], _ = multiplyWide(vector.Widen(x), factor)
+				f.out.Wides[row] = fullProduct(x, int64(factor.Lo))
 			}
 		}}
 	}
@@ -123,7 +123,7 @@ func scaleUpNarrow(factor int64, target bounds, safe bool) kernel {
 		in, out := f.args[0].Ints, f.out.Ints
 		for row, x := range in {
 			out[row] = x * factor
-			if x < low || x > high {
+			if !safe && (x < low || x > high) {
 				f.fail(row, outOfRange)
 			}
 		}

@@ -37,7 +37,7 @@ func (op operator) planDecimal(b *Binding, _ []Argument) error {
 	case op == multiply:
 		return planDecimalProduct(b)
 	case op == modulo && alignedDigits(x, y) > vector.MaxPrecision:
-		b.Result, b.kernel = vector.Of(double), op.onFloats(double)
+		b.Result, b.kernel = vector.Of(double), op.onFloats(decimal)
 	case op == modulo:
 		b.Result = alignedDecimal(x, y, 0)
 		b.kernel = op.onExact(b.Result)

@@ -29,8 +29,8 @@ func epochCounts(unit int64) []overload {
 		takes(timestamp).gives(bigint, instant),
 		takes(timestampTZ).gives(bigint, instant),
 		takes(date).gives(bigint, try1(func(days int64) (int64, problem) {
-			t, why := dateToTimestamp(days)
-			return t / unit, why
+			count, ok := multiplyNarrow(days, vector.Day/unit)
+			return count, check(ok, outOfRange)
 		})),
 		takes(timeOfDay).gives(bigint, map1(func(t int64) int64 { return t / unit })),
 		takes(interval).gives(bigint, try1(func(x vector.Int128) (int64, problem) {

@@ -18,7 +18,6 @@ func nestedFunctions() []Function {
 			takes(vector.Struct, varchar).gives(anyKind, planned(planVaryingField))),
 		define("list_contains, list_has, array_contains, array_has", "Whether a list has an element.",
 			takes(list, anyKind).gives(boolean, planSearch(hasMember))),
-		define("cardinality", "The number of entries in a map.", takes(vector.Map).gives(bigint, kernel{run: countElements})),
 	}
 }
 

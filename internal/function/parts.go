@@ -193,7 +193,10 @@ func epochSeconds() []overload {
 	micros := map1(func(t int64) float64 { return float64(t) / 1e6 })
 	return []overload{
 		takes(date).gives(double, map1(func(days int64) float64 { return float64(days * secondsPerDay) })),
-		takes(timestamp).gives(double, micros), takes(timestampTZ).gives(double, micros), takes(timeOfDay).gives(double, micros),
+		takes(timestamp).gives(double, micros), takes(timeOfDay).gives(double, micros),
+		takes(timestampTZ).gives(double, map1(func(t int64) float64 { // rounded twice, as in DuckDB
+			return float64(floorDiv(t, vector.Millisecond))/1e3 + float64(floorMod(t, vector.Millisecond))/1e6
+		})),
 		takes(interval).gives(double, map1(func(x vector.Int128) float64 {
 			p := x.Period()
 			years, months := int64(p.Months/monthsPerYear), int64(p.Months%monthsPerYear)
@@ -203,22 +206,38 @@ func epochSeconds() []overload {
 	}
 }
 
+// planPart gives a DOUBLE if the part varies, since it could be the epoch.
 func planPart(b *Binding, args []Argument) error {
-	name, err := b.requireConstant(args, 0, "part")
-	if err != nil {
-		return err
+	kind, varies := b.Parameters[1].Kind, args[0].Constant == nil
+	if varies {
+		b.Result = vector.Of(double)
 	}
-	p, err := findPart(name.Strings[0])
+	return specialised(0, func(name string) (kernel, error) {
+		reader, err := bindPart(name, kind)
+		if err != nil {
+			return kernel{}, err
+		}
+		if !varies {
+			b.Result = reader.Result
+			return reader.swapped(), nil
+		}
+		cast, err := Cast(reader.Result, b.Result, false)
+		return kernel{run: func(f *Frame) { f.copyOut(f.call(cast, f.call(reader, f.args[1]))) }}, err
+	})(b, args)
+}
+
+func bindPart(name string, kind vector.Kind) (*Binding, error) {
+	p, err := findPart(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, o := range p.overloads() {
-		if k, ok := o.planner.(kernel); ok && o.parameters[0] == b.Parameters[1].Kind {
-			b.Result, b.kernel = vector.Of(o.result), k.swapped()
-			return nil
+		if o.parameters[0] == kind {
+			b := &Binding{Result: vector.Of(o.result)}
+			return b, o.planner.plan(b, nil)
 		}
 	}
-	return p.absentFrom(b.Parameters[1].Kind)
+	return nil, p.absentFrom(kind)
 }
 
 func (p part) absentFrom(kind vector.Kind) error {

@@ -22,7 +22,11 @@ type Binding struct {
 	Parameters []vector.Type // the caller casts the arguments to these
 	Result     vector.Type
 	kernel
+	absorbed int // how many of the last arguments are constants that the kernel has built in
 }
+
+// Operands returns how many arguments, from the first, [Frame.Run] needs.
+func (b *Binding) Operands() int { return len(b.Parameters) - b.absorbed }
 
 // Resolve chooses the overload that needs the cheapest implicit casts.
 func Resolve(name string, args []Argument) (*Binding, error) {
@@ -161,14 +165,14 @@ func literalFits(literal *vector.Vector, kind vector.Kind) bool {
 
 // parameterType returns what an argument becomes when passed as a kind.
 func parameterType(from vector.Type, to vector.Kind) vector.Type {
-	switch {
-	case to == anyKind || to == from.Kind:
+	switch to {
+	case anyKind, from.Kind:
 		return from
-	case to == decimal:
+	case decimal:
 		return asDecimal(from)
-	case to == list:
+	case list:
 		return vector.ListOf(from)
-	case to == vector.Map:
+	case vector.Map:
 		return vector.MapOf(from, from)
 	default:
 		return vector.Of(to)

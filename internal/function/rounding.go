@@ -60,14 +60,18 @@ func (r rounding) onFloat(x float64) float64 {
 
 func (r rounding) toPlaces(x float64, places int64) float64 {
 	factor := math.Pow10(int(max(places, -places)))
-	rounded, otherwise := r.onFloat(x*factor)/factor, x
+	rounded := r.onFloat(x*factor) / factor
 	if places < 0 {
-		rounded, otherwise = r.onFloat(x/factor)*factor, 0
+		rounded = r.onFloat(x/factor) * factor
 	}
-	if !isFinite(rounded) {
-		return otherwise
+	switch {
+	case isFinite(rounded):
+		return rounded
+	case places < 0 && r == halfAway && isFinite(x):
+		return 0
+	default:
+		return x
 	}
-	return rounded
 }
 
 func (r rounding) planDecimal(b *Binding, args []Argument) error {

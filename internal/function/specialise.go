@@ -97,7 +97,7 @@ func constantAs(arg Argument, t vector.Type) (*vector.Vector, error) {
 // every row aside.
 func (b *Binding) Fold(args ...*vector.Vector) (*vector.Vector, error) {
 	f := b.NewFrame()
-	value := f.Run(1, nil, args...)
+	value := f.Run(1, nil, args[:b.Operands()]...)
 	if len(f.Failures) != 0 {
 		return nil, invalid("%s", f.Failures[0].Reason).WithHint("this is a constant, so it would fail for every row")
 	}

@@ -2,7 +2,6 @@ package function
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/reprise/reprise/internal/text"
@@ -47,17 +46,18 @@ func planStrptime(try bool) planned {
 }
 
 func parseTimes(f *Frame, parsers []*timeParser) {
-	texts, out, previous := f.args[0].Strings, f.out.Ints, -1
+	texts, out := f.args[0].Strings, f.out.Ints
+	var last parsedTime
 	for row := range f.needed {
-		// A log often has many rows in one second.
-		if previous >= 0 && texts[row] == texts[previous] {
-			out[row] = out[previous]
+		var ok bool
+		if out[row], ok = last.sameDay(texts[row]); ok {
 			continue
 		}
 		var why problem
-		for _, parser := range parsers {
-			if out[row], why = parser.parse(texts[row], f); why == "" {
-				previous = row
+		for i, parser := range parsers {
+			if why = parser.parse(texts[row], f, &last); why == "" {
+				// A later format cannot vouch for a text that an earlier one might take.
+				out[row], last.reusable = last.micros, last.reusable && i == 0
 				break
 			}
 		}
@@ -72,6 +72,8 @@ type timeParser struct {
 	directives []directive
 	// basis is the specifier that places the day in its year: d, j, U, W or V.
 	basis byte
+	// plainClock says that hours, minutes and seconds simply add to the result.
+	plainClock bool
 	// mismatches says, for each directive, what the text should have had.
 	mismatches []problem
 }
@@ -85,6 +87,7 @@ func newTimeParser(format string) (*timeParser, error) {
 	for _, d := range directives {
 		p.mismatches = append(p.mismatches, d.mismatch())
 	}
+	p.plainClock = !p.has("IpZ") && p.count("H") <= 1 && p.count("M") <= 1 && p.count("S") <= 1
 	for _, basis := range []string{"j", "U", "W", "VG"} {
 		if p.has("dm") || !p.has(basis) {
 			continue
@@ -98,8 +101,13 @@ func newTimeParser(format string) (*timeParser, error) {
 	return p, nil
 }
 
-func (p *timeParser) has(specifiers string) bool {
-	return slices.ContainsFunc(p.directives, func(d directive) bool { return strings.IndexByte(specifiers, d.specifier) >= 0 })
+func (p *timeParser) has(specifiers string) bool { return p.count(specifiers) > 0 }
+
+func (p *timeParser) count(specifiers string) (n int64) {
+	for _, d := range p.directives {
+		n += Flag(strings.IndexByte(specifiers, d.specifier) >= 0)
+	}
+	return n
 }
 
 func (d *directive) mismatch() problem {
@@ -125,9 +133,10 @@ type timeFields struct {
 	zone                                           string
 }
 
-func (p *timeParser) parse(s string, f *Frame) (int64, problem) {
+func (p *timeParser) parse(whole string, f *Frame, result *parsedTime) problem {
+	*result = parsedTime{text: whole}
 	t := timeFields{year: 1900, isoYear: 1900, month: 1, day: 1, week: 1, weekday: -1}
-	s = skipSpaces(s)
+	s := skipSpaces(whole)
 	for i := range p.directives {
 		d, ok := &p.directives[i], true
 		if len(d.literal) == 1 && s != "" && s[0] == d.literal[0] && s[0] > ' ' {
@@ -141,14 +150,19 @@ func (p *timeParser) parse(s string, f *Frame) (int64, problem) {
 			s, ok = t.readWord(s, d.specifier)
 		default:
 			n, count := leadingDigits(s, d.digits)
+			if d.unit != 0 && count == 2 && p.plainClock {
+				result.noteClock(len(whole)-len(s), d, n)
+			}
 			s, ok = s[count:], count > 0 && n >= d.low && n <= d.high
 			t.setNumber(d.specifier, n, count)
 		}
 		if !ok {
-			return 0, p.mismatches[i]
+			return p.mismatches[i]
 		}
 	}
-	return t.timestamp(p.basis, f)
+	micros, why := t.timestamp(p.basis, f)
+	result.micros, result.reusable = micros, why == ""
+	return why
 }
 
 func (t *timeFields) setNumber(specifier byte, n int64, digits int) {

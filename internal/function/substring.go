@@ -121,7 +121,7 @@ func split(f *Frame) {
 	addNulls(f.out, texts.Nulls)
 	for row := range f.needed {
 		start, s := parts.Len(), texts.Strings[row]
-		for more := s != "" || separators.IsNull(row) || separators.Strings[row] != ""; more; {
+		for more := true; more; {
 			part := s
 			if more = !separators.IsNull(row); more {
 				part, s, more = cutPart(s, separators.Strings[row])

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/reprise/reprise/vector"
@@ -51,7 +52,7 @@ func shifts(sign int64) []overload {
 			if why != "" {
 				return 0, why
 			}
-			return shift(t, by.Period(), sign)
+			return shift(t, by.Period(), sign, timestamp)
 		})),
 		takes(timeOfDay, interval).gives(timeOfDay, map2(func(t int64, by vector.Int128) int64 {
 			return floorMod(t+by.Period().Micros%vector.Day*sign, vector.Day)
@@ -71,13 +72,20 @@ func shiftTimestamps(f *Frame, sign int64) {
 			continue
 		}
 		var why problem
-		if out[row], why = shift(t, by.Period(), sign); why != "" {
+		if out[row], why = shift(t, by.Period(), sign, f.out.Type.Kind); why != "" {
 			f.fail(row, why)
 		}
 	}
 }
 
-func shift(t int64, by vector.Period, sign int64) (int64, problem) {
+// shift adds the months first, except that DuckDB takes a TIMESTAMPTZ backwards
+// by the hours first.
+func shift(t int64, by vector.Period, sign int64, kind vector.Kind) (int64, problem) {
+	if kind == timestampTZ && by.Months != 0 && min(int64(by.Months)*sign, int64(by.Days)*sign, by.Micros*sign) < 0 {
+		t, before := shift(t, vector.Period{Micros: by.Micros}, sign, timestamp)
+		t, after := shift(t, vector.Period{Months: by.Months, Days: by.Days}, sign, timestamp)
+		return t, cmp.Or(before, after)
+	}
 	days := floorDiv(t, vector.Day)
 	if by.Months != 0 {
 		days = addMonths(days, int64(by.Months)*sign)
@@ -105,8 +113,7 @@ func makeInterval(months, days int64, micros vector.Int128) (vector.Int128, prob
 func intervalSum(sign int64) func(x, y vector.Int128) (vector.Int128, problem) {
 	return func(x, y vector.Int128) (vector.Int128, problem) {
 		p, q := x.Period(), y.Period()
-		micros, _ := multiplyWide(vector.Widen(q.Micros), vector.Widen(sign))
-		micros, _ = micros.Add(vector.Widen(p.Micros))
+		micros, _ := fullProduct(q.Micros, sign).Add(vector.Widen(p.Micros))
 		return makeInterval(int64(p.Months)+int64(q.Months)*sign, int64(p.Days)+int64(q.Days)*sign, micros)
 	}
 }
@@ -118,33 +125,33 @@ func multiplyInterval(x vector.Int128, factor int64) (vector.Int128, problem) {
 	if !monthsFit || !daysFit {
 		return x, outOfRange
 	}
-	micros, _ := multiplyWide(vector.Widen(p.Micros), vector.Widen(factor))
-	return makeInterval(months, days, micros)
-}
-
-func stretchInterval(x vector.Int128, factor float64) (vector.Int128, problem) {
-	return scaleInterval(x.Period(), func(part float64) float64 { return float64(part * factor) })
+	return makeInterval(months, days, fullProduct(p.Micros, factor))
 }
 
 func divideInterval(x vector.Int128, divisor float64) (vector.Int128, problem) {
 	if divisor == 0 {
 		return x, divisionByZero
 	}
-	return scaleInterval(x.Period(), func(part float64) float64 { return part / divisor })
+	return stretchInterval(x, 1/divisor)
 }
 
-// scaleInterval carries a fraction of a month into days, and one of a day into
+// stretchInterval carries a fraction of a month into days, and one of a day into
 // the time, each rounded to a millionth.
-func scaleInterval(p vector.Period, scale func(float64) float64) (vector.Int128, problem) {
+func stretchInterval(x vector.Int128, factor float64) (vector.Int128, problem) {
+	p := x.Period()
+	split := func(part int32) (whole, rest float64) {
+		whole = math.Trunc(float64(part) * factor)
+		return whole, math.FMA(float64(part), factor, -whole)
+	}
 	const secondsPerDay = float64(vector.Day / vector.Second)
 	millionths := func(x float64) float64 { return math.RoundToEven(x*1e6) / 1e6 }
-	months, monthRest := math.Modf(scale(float64(p.Months)))
-	days, dayRest := math.Modf(scale(float64(p.Days)))
+	months, monthRest := split(p.Months)
+	days, dayRest := split(p.Days)
 	carriedDays, carriedRest := math.Modf(millionths(monthRest * daysPerMonth))
 	seconds := millionths((dayRest + carriedRest) * secondsPerDay)
 	wholeDays := math.Trunc(seconds / secondsPerDay)
 	seconds -= float64(wholeDays * secondsPerDay)
-	micros, ok := floatToWide(math.RoundToEven(scale(float64(p.Micros)) + float64(seconds*1e6)))
+	micros, ok := floatToWide(math.RoundToEven(float64(float64(p.Micros)*factor) + float64(seconds*1e6)))
 	if !ok || max(math.Abs(months), math.Abs(days)) > 1<<32 {
 		return vector.Int128{}, outOfRange
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/reprise/reprise/internal/text"
+	"github.com/reprise/reprise/vector"
 )
 
 // A directive is some literal text and then one specifier of a time format.
@@ -14,6 +15,7 @@ type directive struct {
 	// For a number: its digits when padded, and its range.
 	digits    int
 	low, high int64
+	unit      int64 // the microseconds in one of %H, %M or %S
 }
 
 // specifiers is every letter that can follow %, besides the shorthands.
@@ -76,6 +78,7 @@ func compileFormat(format string) ([]directive, error) {
 		default:
 			next.specifier = rest[0]
 			next.digits, next.low, next.high = numericRange(rest[0])
+			next.unit = map[byte]int64{'H': vector.Hour, 'M': vector.Minute, 'S': vector.Second}[rest[0]]
 			directives, next = append(directives, next), directive{}
 		}
 	}

@@ -24,7 +24,9 @@ func boundsOf(t vector.Type) bounds {
 	}
 }
 
-func (b bounds) holds(x vector.Int128) bool { return x.Compare(b.low) >= 0 && x.Compare(b.high) <= 0 }
+func (b bounds) holds(x vector.Int128) bool { return !less(x, b.low) && !less(b.high, x) }
+
+func less(x, y vector.Int128) bool { return x.Hi < y.Hi || x.Hi == y.Hi && x.Lo < y.Lo }
 
 // narrow returns the bounds of a type whose layout is Ints.
 func (b bounds) narrow() (low, high int64) { return int64(b.low.Lo), int64(b.high.Lo) }
@@ -89,6 +91,9 @@ func subtractWide(x, y vector.Int128) (vector.Int128, bool) {
 }
 
 func multiplyWide(x, y vector.Int128) (vector.Int128, bool) {
+	if isNarrow(x) && isNarrow(y) {
+		return fullProduct(int64(x.Lo), int64(y.Lo)), true
+	}
 	xHi, xLo := magnitude(x)
 	yHi, yLo := magnitude(y)
 	if yHi != 0 {
@@ -102,10 +107,14 @@ func multiplyWide(x, y vector.Int128) (vector.Int128, bool) {
 }
 
 // multiplyNarrow returns x * y, wrapped, and whether it fits.
-func multiplyNarrow(x, y int64) (int64, bool) {
+func multiplyNarrow(x, y int64) (int64, bool) { return fullProduct(x, y).Narrow() }
+
+func fullProduct(x, y int64) vector.Int128 {
 	hi, lo := bits.Mul64(uint64(x), uint64(y))
-	return int64(lo), int64(hi)-x>>63&y-y>>63&x == int64(lo)>>63
+	return vector.Int128{Hi: int64(hi) - x>>63&y - y>>63&x, Lo: lo}
 }
+
+func isNarrow(x vector.Int128) bool { return x.Hi == int64(x.Lo)>>63 }
 
 // divideWide divides towards zero. The divisor is not zero, and the least
 // value divided by -1 wraps.
