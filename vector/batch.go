@@ -51,6 +51,11 @@ func (b *Batch) Reset() {
 // Take replaces b's rows with the given rows of src, sharing its strings.
 func (b *Batch) Take(src *Batch, rows []int32) {
 	b.Reset()
+	b.AppendRows(src, rows)
+}
+
+// AppendRows is [Batch.Take] that keeps the rows already in b.
+func (b *Batch) AppendRows(src *Batch, rows []int32) {
 	for i, v := range b.Columns {
 		v.AppendRows(src.Columns[i], rows)
 	}
@@ -62,7 +67,7 @@ func (b *Batch) Take(src *Batch, rows []int32) {
 			b.Weights = append(b.Weights, src.Weights[row])
 		}
 	}
-	b.Len = len(rows)
+	b.Len += len(rows)
 }
 
 // AppendRange appends rows [from, to) of src, sharing its strings.
@@ -77,4 +82,38 @@ func (b *Batch) AppendRange(src *Batch, from, to int) {
 		b.Weights = append(b.Weights, src.Weights[from:to]...)
 	}
 	b.Len += to - from
+}
+
+// Resize sets the number of rows, as [Vector.Resize] does.
+func (b *Batch) Resize(n int) {
+	for v := range b.Vectors {
+		v.Resize(n)
+	}
+	b.Len = n
+}
+
+// Own makes b independent of the batches that its strings came from.
+func (b *Batch) Own() {
+	for v := range b.Vectors {
+		v.Own()
+	}
+}
+
+// Like returns an empty batch with the same types as b.
+func (b *Batch) Like() *Batch { return NewBatch(typesIn(b.Columns), typesIn(b.Order)) }
+
+func typesIn(vectors []*Vector) []Type {
+	types := make([]Type, len(vectors))
+	for i, v := range vectors {
+		types[i] = v.Type
+	}
+	return types
+}
+
+// Pick appends the vectors at the given indexes to dst.
+func Pick(dst, vectors []*Vector, indexes []int) []*Vector {
+	for _, i := range indexes {
+		dst = append(dst, vectors[i])
+	}
+	return dst
 }

@@ -108,27 +108,16 @@ func (v *Vector) Set(row int, src *Vector, from int) {
 	}
 }
 
-// Own copies v's strings into its arena, so that it no longer depends on the
-// vectors or buffers that they came from.
+// Own copies the strings of the rows added since the last call into v's arena,
+// so that v no longer depends on the vectors or buffers that they came from.
 func (v *Vector) Own() {
 	for _, child := range v.Children {
 		child.Own()
 	}
-	total := 0
-	for row, s := range v.Strings {
-		if v.IsNull(row) {
-			v.Strings[row] = ""
-		} else {
-			total += len(s)
+	for row := v.owned; row < len(v.Strings); row++ {
+		if !v.IsNull(row) {
+			v.Strings[row] = v.Arena.Keep(v.Strings[row])
 		}
 	}
-	if total == 0 {
-		return
-	}
-	bytes := v.Arena.Reserve(total)
-	for row, s := range v.Strings {
-		bytes = append(bytes, s...)
-		v.Strings[row] = View(bytes[len(bytes)-len(s):])
-	}
-	v.Arena.Commit(bytes)
+	v.owned = v.length
 }

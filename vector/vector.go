@@ -24,6 +24,7 @@ type Vector struct {
 
 	layout Layout
 	length int
+	owned  int // rows whose strings Own has already copied
 }
 
 // New returns an empty vector.
@@ -94,7 +95,7 @@ func (v *Vector) Resize(n int) {
 	} else if len(v.Nulls) != 0 {
 		v.Nulls = extendNulls(v.Nulls, n)
 	}
-	v.length = n
+	v.length, v.owned = n, min(v.owned, n)
 }
 
 // Grow adds one row as Resize does, and returns its index.

@@ -1,0 +1,121 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/vector"
+)
+
+// auditor compares a version's parts with the rows that belong in them.
+type auditor struct {
+	parts
+	file          disk.File // nil while in an earlier part that a reader has removed
+	part, last    int64
+	length, lines int64
+	found         []byte
+}
+
+// Auditor implements [connector.Auditable].
+func (s *Sink) Auditor() connector.Sink { return &auditor{parts: parts{SinkConfig: s.SinkConfig}} }
+
+func (a *auditor) Open(_ context.Context, owner string, version int) (int64, error) {
+	if a.setVersion(version); !a.exists(a.version) {
+		return 0, nil
+	}
+	saved, err := a.loadCursor(owner)
+	if err != nil || saved.rows == 0 {
+		return 0, a.explain("read", err)
+	}
+	a.last = a.lastPart(saved.rows)
+	if err = a.openPart(0); err == nil {
+		err = a.compare(a.Output.AppendHeader(nil))
+	}
+	if err != nil {
+		return 0, errors.Join(a.explain("read", err), a.Close())
+	}
+	return saved.rows, nil
+}
+
+func (a *auditor) openPart(part int64) (err error) {
+	if err := errors.Join(a.checkEnd(), a.Close()); err != nil {
+		return err
+	}
+	a.part, a.length, a.lines = part, 0, 0
+	if a.file, err = a.Files.Open(a.resolve(a.partName(part))); err == nil {
+		return nil
+	}
+	if a.file = nil; !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if part == a.last {
+		return diag.New(diag.Failed, "%s is missing", a.show(a.partName(part)))
+	}
+	return nil
+}
+
+func (a *auditor) Write(_ context.Context, batches []*vector.Batch) error {
+	spans, err := a.encode(batches)
+	for _, span := range spans {
+		if err == nil && span.opens {
+			err = a.openPart(span.part)
+		}
+		if err == nil {
+			err = a.compare(span.encoded)
+		}
+	}
+	return a.explain("read", err)
+}
+
+func (a *auditor) compare(want []byte) error {
+	if a.file == nil {
+		return nil
+	}
+	a.found = append(a.found[:0], want...)
+	n, err := a.file.ReadAt(a.found, a.length)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if !bytes.Equal(a.found[:n], want) {
+		same := 0
+		for same < n && a.found[same] == want[same] {
+			same++
+		}
+		return a.differs(a.lines + int64(bytes.Count(want[:same], newline)))
+	}
+	a.length, a.lines = a.length+int64(n), a.lines+int64(bytes.Count(want, newline))
+	return nil
+}
+
+func (a *auditor) differs(linesBefore int64) error {
+	return diag.New(diag.Failed, "%s:%d is not what was published", a.show(a.partName(a.part)), linesBefore+1).
+		WithWay("write all of the output again", "move or delete "+a.Path.Written+", and run the pipeline")
+}
+
+func (a *auditor) checkEnd() error {
+	if a.file == nil {
+		return nil
+	}
+	size, err := disk.Size(a.file)
+	if err == nil && size > a.length {
+		return a.differs(a.lines)
+	}
+	return err
+}
+
+func (a *auditor) Commit(context.Context) error { return a.explain("read", a.checkEnd()) }
+
+func (a *auditor) Close() error {
+	if a.file == nil {
+		return nil
+	}
+	file := a.file
+	a.file = nil
+	return file.Close()
+}

@@ -1,0 +1,137 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/disk"
+)
+
+const (
+	currentLink = "current"
+	lockName    = ".lock"
+)
+
+// Open implements [connector.Sink].
+func (s *Sink) Open(_ context.Context, owner string, version int) (int64, error) {
+	s.setVersion(version)
+	err := disk.MakeFolder(s.Files, s.Path.Resolved(), fs.ModePerm)
+	if err == nil {
+		s.lock, err = disk.Lock(s.Files, s.resolve(lockName))
+	}
+	if errors.Is(err, disk.ErrLocked) {
+		return 0, diag.New(diag.Refused, "another pipeline is writing to %s", s.Path.Written).
+			WithWay("go on", "stop it, or give this sink another path")
+	}
+	if err != nil {
+		return 0, s.fail(err)
+	}
+	if err = s.claim(owner); err == nil {
+		err = s.resume()
+	}
+	if err != nil {
+		return 0, s.fail(errors.Join(err, s.lock.Close()))
+	}
+	s.written, s.rows, s.savedAt = s.saved, s.saved.rows, time.Now()
+	if s.rows == 0 {
+		if err := s.fail(s.append(s.Output.AppendHeader(nil))); err != nil {
+			return 0, errors.Join(err, s.Close())
+		}
+	}
+	return s.rows, nil
+}
+
+func (p *parts) exists(name string) bool {
+	_, err := p.Files.Stat(p.resolve(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// loadCursor returns the cursor of output that owner wrote, and refuses any other.
+func (p *parts) loadCursor(owner string) (saved cursor, err error) {
+	err = disk.Load(p.Files, p.resolve(p.cursorName()), saved.code)
+	switch {
+	case errors.Is(err, disk.ErrDamaged):
+		return saved, p.tampered(p.cursorName(), "is damaged")
+	case errors.Is(err, fs.ErrNotExist) || err == nil && saved.owner != owner:
+		return saved, diag.New(diag.Refused, "%s holds output that this state folder did not write", p.Path.Written).
+			WithWay("continue that output", "pass the state folder that wrote it with --state").
+			WithWay("write anew", "move or delete "+p.Path.Written+", or give the sink another path")
+	}
+	return saved, err
+}
+
+// claim sets s.saved. Where there is no output, it records the owner first.
+func (s *Sink) claim(owner string) (err error) {
+	if s.exists(s.version) || s.exists(currentLink) {
+		s.saved, err = s.loadCursor(owner)
+		return err
+	}
+	s.saved = cursor{owner: owner}
+	return disk.Save(s.Files, s.resolve(s.cursorName()), s.saved.code)
+}
+
+// resume checks the last part against the cursor, and opens it.
+func (s *Sink) resume() (err error) {
+	name := s.partName(s.lastPart(s.saved.rows))
+	if s.saved.rows > 0 {
+		if err := s.checkPart(name); err != nil {
+			return err
+		}
+	}
+	if err := disk.MakeFolder(s.Files, s.resolve(s.version), fs.ModePerm); err != nil {
+		return err
+	}
+	if err := s.Files.Symlink(s.version, s.resolve(currentLink)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := disk.SyncFolder(s.Files, s.Path.Resolved()); err != nil {
+		return err
+	}
+	s.part, err = disk.Reopen(s.Files, s.resolve(name))
+	return err
+}
+
+func (s *Sink) checkPart(name string) error {
+	part, err := s.Files.Open(s.resolve(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.tampered(name, "is missing")
+	} else if err != nil {
+		return err
+	}
+	defer part.Close()
+	checksum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	length, err := io.Copy(checksum, io.NewSectionReader(part, 0, s.saved.length))
+	if err == nil && (length != s.saved.length || checksum.Sum32() != s.saved.checksum) {
+		return s.tampered(name, "has changed since it was written")
+	}
+	return err
+}
+
+// Discard removes a version's folder if owner made it and never gave it a row,
+// so that a pipeline that has read nothing can change its columns.
+func (s *Sink) Discard(owner string, version int) error {
+	s.setVersion(version)
+	if saved, err := s.loadCursor(owner); err != nil || saved.rows > 0 {
+		return nil //nolint:nilerr // not ours to remove, and Open will say why
+	}
+	return s.explain("write to", s.Files.RemoveAll(s.resolve(s.version)))
+}
+
+func (p *parts) tampered(name, problem string) error {
+	return diag.New(diag.Refused, "%s %s", p.show(name), problem).
+		WithWay("go on", "restore the file").
+		WithWay("write all of the output again", "move or delete "+p.Path.Written)
+}
+
+// explain names the sink in an error from the file system.
+func (p *parts) explain(verb string, err error) error {
+	if _, worded := errors.AsType[*diag.Error](err); err == nil || worded {
+		return err
+	}
+	return cannot(verb, p.Path.Written, err)
+}

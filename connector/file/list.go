@@ -1,0 +1,111 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// MaxFiles is the most files that one source can have had.
+const MaxFiles = 1_000_000
+
+// A selection is the files that a path stands for: those under root that match
+// pattern or, with no pattern, root itself.
+type selection struct {
+	root, pattern string
+	shownRoot     string
+	wholeFolder   bool
+}
+
+func (p Path) selection() selection {
+	info, err := os.Stat(p.Resolved())
+	switch {
+	case err == nil && info.IsDir():
+		return selection{root: p.Resolved(), pattern: "**", shownRoot: p.Written, wholeFolder: true}
+	case err == nil || !hasWildcard(p.Expanded):
+		return selection{root: p.Resolved(), shownRoot: p.Written}
+	}
+	root, pattern := doublestar.SplitPattern(filepath.ToSlash(p.Expanded))
+	shownRoot := p.Written
+	if strings.HasSuffix(p.Written, pattern) {
+		shownRoot = strings.TrimSuffix(p.Written, pattern)
+	}
+	return selection{root: p.resolve(root), pattern: pattern, shownRoot: shownRoot}
+}
+
+// Covers reports whether a source with this path would read a file, which
+// need not exist yet.
+func (p Path) Covers(file string) bool {
+	s := p.selection()
+	relative, err := filepath.Rel(s.root, file)
+	if err != nil || !filepath.IsLocal(relative) {
+		return false
+	}
+	return s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, filepath.ToSlash(relative))
+}
+
+// A found file is one that a listing saw.
+type found struct {
+	name, path string
+	fs.FileInfo
+}
+
+// list returns the files in order of name. One that has several names, through
+// links, is listed under the first.
+func (p Path) list() ([]found, error) {
+	s := p.selection()
+	matches, err := s.matches()
+	if err != nil {
+		return nil, cannot("list", p.Written, err)
+	}
+	var files []found
+	seen := map[[2]uint64]bool{}
+	for _, match := range matches {
+		f := found{name: path.Join(s.shownRoot, match), path: filepath.Join(s.root, match)}
+		f.FileInfo, err = os.Stat(f.path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, cannot("read", f.name, err)
+		case f.Mode().IsRegular():
+			if id := [2]uint64{device(f), inode(f)}; !seen[id] {
+				files, seen[id] = append(files, f), true
+			}
+		case s.pattern == "":
+			return nil, fmt.Errorf("%s is a pipe or a device, which cannot be read again after a crash: write it to a file", f.name)
+		}
+	}
+	return files, nil
+}
+
+func (s selection) matches() ([]string, error) {
+	if s.pattern == "" {
+		return []string{""}, nil
+	}
+	matches, err := doublestar.Glob(os.DirFS(s.root), s.pattern,
+		doublestar.WithFilesOnly(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
+	if s.wholeFolder {
+		matches = slices.DeleteFunc(matches, isUnfinished)
+	}
+	slices.Sort(matches)
+	return matches, err
+}
+
+// isUnfinished recognises the names that producers give to work in progress.
+func isUnfinished(name string) bool {
+	return strings.HasSuffix(name, ".tmp") || strings.Contains("/"+name, "/_temporary/")
+}
+
+func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
+
+func device(info fs.FileInfo) uint64 {
+	return uint64(info.Sys().(*syscall.Stat_t).Dev) //nolint:unconvert // it is narrower on macOS
+}

@@ -1,0 +1,98 @@
+package file
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/work"
+	"github.com/reprise/reprise/vector"
+)
+
+// DefaultPartRows is how many rows a part holds, unless the sink says otherwise.
+const DefaultPartRows = 5_000_000
+
+// SinkConfig is what a file sink writes, and where.
+type SinkConfig struct {
+	Path     Path
+	Output   format.Output
+	PartRows int64
+	Files    disk.FS
+	Workers  int
+}
+
+// cursor is how much of a version's folder is known to be durable. The last
+// part may be longer: those bytes are written again, and come out the same.
+type cursor struct {
+	owner string
+	rows  int64
+	// The length and CRC-32C of the part that holds the last row.
+	length   int64
+	checksum uint32
+}
+
+func (c *cursor) code(coder *codec.Coder) {
+	codec.String(coder, &c.owner)
+	codec.Int(coder, &c.rows)
+	codec.Int(coder, &c.length)
+	codec.Int(coder, &c.checksum)
+}
+
+// parts lays a version's rows out in files. The bytes of each depend only on
+// the rows, never on how they were batched.
+type parts struct {
+	SinkConfig
+	version string // the name of the version's folder
+	rows    int64
+	spans   []span
+}
+
+// A span is rows of one batch that fall in one part.
+type span struct {
+	batch    *vector.Batch
+	from, to int
+	part     int64
+	opens    bool // it starts a part after the first
+	encoded  []byte
+}
+
+func (p *parts) setVersion(version int) { p.version = fmt.Sprintf("v%d", version) }
+
+func (p *parts) cursorName() string { return "." + p.version + ".cursor" }
+
+func (p *parts) partName(part int64) string {
+	return path.Join(p.version, fmt.Sprintf("part-%06d%s", part, p.Output.Extension()))
+}
+
+// lastPart returns the part that holds the last of so many rows.
+func (p *parts) lastPart(rows int64) int64 { return max(rows-1, 0) / p.PartRows }
+
+func (p *parts) resolve(name string) string { return filepath.Join(p.Path.Resolved(), name) }
+
+func (p *parts) show(name string) string { return path.Join(p.Path.Written, name) }
+
+// encode returns the bytes of the next rows, valid until the next call.
+func (p *parts) encode(batches []*vector.Batch) ([]span, error) {
+	n := 0
+	for _, b := range batches {
+		for from := 0; from < b.Len; n++ {
+			if n == len(p.spans) {
+				p.spans = append(p.spans, span{})
+			}
+			to := int(min(int64(b.Len), int64(from)+p.PartRows-p.rows%p.PartRows))
+			p.spans[n] = span{b, from, to, p.rows / p.PartRows, p.rows > 0 && p.rows%p.PartRows == 0, p.spans[n].encoded[:0]}
+			p.rows, from = p.rows+int64(to-from), to
+		}
+	}
+	return p.spans[:n], work.Each(p.Workers, n, func(_, i int) error {
+		s := &p.spans[i]
+		if s.opens {
+			s.encoded = p.Output.AppendHeader(s.encoded)
+		}
+		s.encoded = p.Output.AppendRows(s.encoded, s.batch.Columns, s.from, s.to)
+		return nil
+	})
+}

@@ -1,0 +1,107 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"time"
+
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/vector"
+)
+
+// cursorInterval is how often the cursor is saved. A stale one costs only the
+// time to write the same bytes again.
+const cursorInterval = 200 * time.Millisecond
+
+// Sink writes a folder of parts for each version, and links "current" to the
+// live one.
+type Sink struct {
+	parts
+	lock    io.Closer
+	part    disk.File
+	written cursor
+	saved   cursor
+	savedAt time.Time
+	failed  bool // the part may not hold what written says
+}
+
+// NewSink returns a file sink.
+func NewSink(config SinkConfig) *Sink { return &Sink{parts: parts{SinkConfig: config}} }
+
+// Write implements [connector.Sink].
+func (s *Sink) Write(_ context.Context, batches []*vector.Batch) error {
+	spans, err := s.encode(batches)
+	for _, span := range spans {
+		if err == nil && span.opens {
+			err = s.roll(span.part)
+		}
+		if err == nil {
+			err = s.append(span.encoded)
+		}
+	}
+	s.written.rows = s.rows
+	return s.fail(err)
+}
+
+func (s *Sink) append(data []byte) error {
+	_, err := s.part.WriteAt(data, s.written.length)
+	s.written.length += int64(len(data))
+	s.written.checksum = crc32.Update(s.written.checksum, crc32.MakeTable(crc32.Castagnoli), data)
+	return err
+}
+
+// roll finishes the open part and starts the next.
+func (s *Sink) roll(part int64) error {
+	if err := errors.Join(s.checkEnd(part-1), s.part.Sync()); err != nil {
+		return err
+	}
+	next, err := disk.Reopen(s.Files, s.resolve(s.partName(part)))
+	if err != nil {
+		return err
+	}
+	finished := s.part
+	s.part, s.written.length, s.written.checksum = next, 0, 0
+	return finished.Close()
+}
+
+// checkEnd refuses a part that goes on past the rows that belong in it.
+func (s *Sink) checkEnd(part int64) error {
+	size, err := disk.Size(s.part)
+	if err == nil && size > s.written.length {
+		return s.tampered(s.partName(part), "has bytes at its end that this pipeline did not write")
+	}
+	return err
+}
+
+// Commit implements [connector.Sink].
+func (s *Sink) Commit(context.Context) error {
+	err := s.checkEnd(s.lastPart(s.rows))
+	if err == nil && time.Since(s.savedAt) >= cursorInterval {
+		err = s.save()
+	}
+	return s.fail(err)
+}
+
+func (s *Sink) save() error {
+	// Until there is a row, the cursor vouches for nothing: not even the header.
+	if err := s.part.Sync(); err != nil || s.written.rows == s.saved.rows {
+		return err
+	}
+	s.saved, s.savedAt = s.written, time.Now()
+	return disk.Save(s.Files, s.resolve(s.cursorName()), s.saved.code)
+}
+
+// Close implements [connector.Sink].
+func (s *Sink) Close() (err error) {
+	if !s.failed {
+		err = s.save()
+	}
+	return s.fail(errors.Join(err, s.part.Close(), s.lock.Close()))
+}
+
+func (s *Sink) fail(err error) error {
+	s.failed = s.failed || err != nil
+	return s.explain("write to", err)
+}

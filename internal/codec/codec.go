@@ -1,0 +1,105 @@
+// Package codec stores small records compactly. One function describes a
+// record for both writing and reading, so the two cannot drift apart.
+package codec
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// ErrMalformed means that bytes do not hold the record that was expected.
+var ErrMalformed = errors.New("malformed record")
+
+// A Coder writes the values that it is shown, or reads into them.
+type Coder struct {
+	data    []byte
+	reading bool
+	failed  bool
+}
+
+// Encode appends the record that describe shows to the coder.
+func Encode(dst []byte, describe func(*Coder)) []byte {
+	c := Coder{data: dst}
+	describe(&c)
+	return c.data
+}
+
+// Decode fills the record that describe shows from all of data.
+func Decode(data []byte, describe func(*Coder)) error {
+	c := Coder{data: data, reading: true}
+	describe(&c)
+	if c.failed || len(c.data) != 0 {
+		return ErrMalformed
+	}
+	return nil
+}
+
+// take consumes n bytes, or fails and returns nil.
+func (c *Coder) take(n int) []byte {
+	if n < 0 || n > len(c.data) {
+		c.data, c.failed = nil, true
+		return nil
+	}
+	taken := c.data[:n:n]
+	c.data = c.data[n:]
+	return taken
+}
+
+// Int codes an integer, in fewer bytes the nearer it is to zero.
+func Int[T ~int | ~int64 | ~uint8 | ~uint32](c *Coder, value *T) {
+	if !c.reading {
+		c.data = binary.AppendVarint(c.data, int64(*value))
+		return
+	}
+	n, size := binary.Varint(c.data)
+	if size <= 0 {
+		size = -1
+	}
+	c.take(size)
+	*value = T(n)
+}
+
+// Word codes eight bytes, such as a digest.
+func Word(c *Coder, value *uint64) {
+	if !c.reading {
+		c.data = binary.LittleEndian.AppendUint64(c.data, *value)
+	} else if word := c.take(8); word != nil {
+		*value = binary.LittleEndian.Uint64(word)
+	}
+}
+
+// Bool codes a flag.
+func Bool(c *Coder, value *bool) {
+	var n uint8
+	if *value {
+		n = 1
+	}
+	if Int(c, &n); c.reading {
+		*value = n != 0
+	}
+}
+
+// String codes text or bytes. What is read is a copy.
+func String[T ~string | ~[]byte](c *Coder, value *T) {
+	n := len(*value)
+	if Int(c, &n); c.reading {
+		*value = T(string(c.take(n)))
+	} else {
+		c.data = append(c.data, *value...)
+	}
+}
+
+// Slice codes a list whose elements each take at least one byte.
+func Slice[T any](c *Coder, values *[]T, describe func(*T, *Coder)) {
+	n := len(*values)
+	if Int(c, &n); c.reading {
+		if n < 0 || n > len(c.data) {
+			c.take(-1)
+			n = 0
+		}
+		*values = make([]T, n)
+	}
+	for i := range *values {
+		describe(&(*values)[i], c)
+	}
+}

@@ -1,0 +1,102 @@
+package exec
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/operator/interval"
+	"github.com/reprise/reprise/internal/operator/lookup"
+	"github.com/reprise/reprise/internal/operator/order"
+	"github.com/reprise/reprise/internal/operator/scalar"
+	"github.com/reprise/reprise/internal/operator/window"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
+)
+
+// Build returns the operators of a pipeline, with no state.
+func Build(pipeline *plan.Pipeline, workers int) *Graph {
+	g := &Graph{
+		pipeline: pipeline,
+		workers:  workers,
+		lookups:  map[*plan.Lookup][]*lookup.Join{},
+		built:    map[uint64]*edge{},
+		rejected: make([][]Rejection, workers),
+	}
+	for i := range pipeline.Sources {
+		g.sources = append(g.sources, &edge{order: SourceOrder(), source: i, watermark: new(int64)})
+	}
+	for _, s := range pipeline.Sinks {
+		input := g.build(s.Input)
+		merge := order.NewMerge(vector.TypesOf(s.Columns), input.order, workers)
+		input.receivers = append(input.receivers, merge.Push)
+		g.sinks = append(g.sinks, sink{merge, input.order})
+	}
+	return g
+}
+
+// build returns the edge that leaves a node.
+func (g *Graph) build(node plan.Node) *edge {
+	id := plan.ID(node)
+	if g.built[id] == nil {
+		if scan, ok := node.(*plan.Scan); ok {
+			g.built[id] = g.buildScan(scan)
+		} else {
+			g.built[id] = g.buildOperator(node, id)
+		}
+	}
+	return g.built[id]
+}
+
+func (g *Graph) buildScan(scan *plan.Scan) *edge {
+	source := g.sources[slices.Index(g.pipeline.Sources, scan.Source)]
+	out := &edge{columns: scan.Columns, order: source.order, source: source.source, watermark: source.watermark}
+	picked := operator.PerWorker(g.workers, func() *vector.Batch { return &vector.Batch{} })
+	source.receivers = append(source.receivers, func(worker int, b *vector.Batch) {
+		columns := vector.Pick(picked[worker].Columns[:0], b.Columns, scan.Picks)
+		*picked[worker] = *b
+		picked[worker].Columns = columns
+		out.emit(worker, picked[worker])
+	})
+	return out
+}
+
+func (g *Graph) buildOperator(node plan.Node, id uint64) *edge {
+	out := &edge{columns: node.Output().Columns}
+	wiring := operator.Wiring{Workers: g.workers, Emit: out.emit, Reject: g.rejecter(out)}
+	var inputs []*edge
+	for _, input := range node.Inputs() {
+		in := g.build(input)
+		inputs = append(inputs, in)
+		wiring.Inputs = append(wiring.Inputs, operator.Input{Order: in.order, Reject: g.rejecter(in)})
+	}
+	op := g.newOperator(node, wiring)
+	for i, in := range inputs {
+		in.receivers = append(in.receivers, func(worker int, b *vector.Batch) { op.Push(worker, i, b) })
+	}
+	out.order, out.source, out.derived, out.watermark = op.Order(), inputs[0].source, inputs[0].derived, inputs[0].watermark
+	if stateful, ok := op.(operator.Stateful); ok {
+		out.derived, out.watermark = true, new(int64)
+		g.stages = append(g.stages, &stage{stateful, id, inputs, out.watermark})
+	}
+	return out
+}
+
+func (g *Graph) newOperator(node plan.Node, wiring operator.Wiring) operator.Operator {
+	switch node := node.(type) {
+	case *plan.Filter:
+		return scalar.NewFilter(node.Condition, wiring)
+	case *plan.Project:
+		return scalar.NewProject(node.Exprs, wiring)
+	case *plan.LookupJoin:
+		join := lookup.New(node, wiring)
+		g.lookups[node.Lookup] = append(g.lookups[node.Lookup], join)
+		return join
+	case *plan.WindowAggregate:
+		return window.New(node, wiring)
+	case *plan.IntervalJoin:
+		return interval.New(node, wiring)
+	default:
+		panic(fmt.Sprintf("no operator for %T", node))
+	}
+}

@@ -1,0 +1,133 @@
+// Package exec turns a plan into operators, and runs steps through them.
+package exec
+
+import (
+	"fmt"
+
+	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/operator/lookup"
+	"github.com/reprise/reprise/internal/operator/order"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/internal/state"
+	"github.com/reprise/reprise/vector"
+)
+
+// SourceOrder returns the types of a source row's order key: its watermark,
+// partition and offset. The source itself is implied by the edge.
+func SourceOrder() []vector.Type {
+	return []vector.Type{vector.Of(vector.Timestamp), vector.Of(vector.BigInt), vector.Of(vector.BigInt)}
+}
+
+// A Graph is the operators of one pipeline. A step is any number of calls to
+// Push, which may be concurrent, then Advance, then [Drain] for each sink and
+// Rejections.
+type Graph struct {
+	pipeline *plan.Pipeline
+	workers  int
+	sources  []*edge
+	stages   []*stage // each comes after those that it reads
+	sinks    []sink
+	lookups  map[*plan.Lookup][]*lookup.Join
+	built    map[uint64]*edge // by plan.ID, so that equal work is done once
+	rejected [][]Rejection    // by worker
+}
+
+// A stage is a stateful operator.
+type stage struct {
+	operator.Stateful
+	id        uint64
+	inputs    []*edge
+	watermark *int64
+}
+
+type sink struct {
+	merge *order.Merge
+	order []vector.Type
+}
+
+// An edge carries the rows of one node to those that read it.
+type edge struct {
+	columns   []vector.Field
+	order     []vector.Type
+	source    int    // the first source that its rows come from
+	derived   bool   // its rows were made by a stateful operator
+	watermark *int64 // that of the nearest source or stage
+	receivers []operator.Receiver
+}
+
+func (e *edge) emit(worker int, b *vector.Batch) {
+	if b.Len == 0 {
+		return
+	}
+	for _, receive := range e.receivers {
+		receive(worker, b)
+	}
+}
+
+// SinkOrder returns the types of the order key of a sink's rows.
+func (g *Graph) SinkOrder(sink int) []vector.Type { return g.sinks[sink].order }
+
+// LoadLookup sets the contents of a lookup, between steps. It keeps rows.
+func (g *Graph) LoadLookup(index int, rows *vector.Batch) error {
+	for _, join := range g.lookups[g.pipeline.Lookups[index]] {
+		if err := join.Load(rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Push takes rows of a source, with all its columns and a [SourceOrder] key.
+func (g *Graph) Push(worker, source int, b *vector.Batch) { g.sources[source].emit(worker, b) }
+
+// Advance emits what the sources' watermarks make final.
+func (g *Graph) Advance(watermarks []int64) error {
+	for i, source := range g.sources {
+		*source.watermark = watermarks[i]
+	}
+	for _, s := range g.stages {
+		inputs := make([]int64, len(s.inputs))
+		for i, input := range s.inputs {
+			inputs[i] = *input.watermark
+		}
+		var err error
+		if *s.watermark, err = s.Advance(inputs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Drain converts a sink's rows of this step, as [order.Drain] does.
+func Drain[T any](g *Graph, sink int, convert func(worker int, piece *vector.Batch) T) ([]T, error) {
+	return order.Drain(g.sinks[sink].merge, convert)
+}
+
+// Tables offers all state, between steps, and counts it as saved.
+func (g *Graph) Tables(offer func(state.Table)) {
+	for _, s := range g.stages {
+		s.Tables(func(table state.Table) {
+			table.Operator = s.id
+			offer(table)
+		})
+	}
+}
+
+// Restore takes back one table, before the first step.
+func (g *Graph) Restore(address state.Address, data []byte) error {
+	for _, s := range g.stages {
+		if s.id == address.Operator {
+			return s.Restore(address, data)
+		}
+	}
+	return fmt.Errorf("it holds state for operator %016x, which the plan does not have", address.Operator)
+}
+
+// Bytes returns how much memory the operators' state holds.
+func (g *Graph) Bytes() int64 {
+	var total int64
+	for _, s := range g.stages {
+		total += s.Bytes()
+	}
+	return total
+}

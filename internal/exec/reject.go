@@ -1,0 +1,58 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/state"
+	"github.com/reprise/reprise/internal/text"
+	"github.com/reprise/reprise/vector"
+)
+
+// A Rejection is a row that an operator set aside.
+type Rejection struct {
+	operator.Fault
+	Source    int
+	Watermark int64
+	// Partition and Offset locate a source's row. They are -1 for a row that a
+	// window or a join made, which has Identity and Values instead.
+	Partition int
+	Offset    int64
+	Identity  string // encoded as a key
+	Values    []byte // as text
+}
+
+func (g *Graph) rejecter(e *edge) operator.Rejecter {
+	return func(worker int, b *vector.Batch, row int, fault operator.Fault) {
+		r := Rejection{Fault: fault, Source: e.source, Watermark: b.Order[0].Ints[row], Partition: -1, Offset: -1}
+		if e.derived {
+			r.Identity, r.Values = string(state.AppendKey(nil, b.Order[1:], row)), describeRow(e.columns, b, row)
+		} else {
+			r.Partition, r.Offset = int(b.Order[1].Ints[row]), b.Order[2].Ints[row]
+		}
+		g.rejected[worker] = append(g.rejected[worker], r)
+	}
+}
+
+func describeRow(fields []vector.Field, b *vector.Batch, row int) []byte {
+	var values []byte
+	for i, column := range b.Columns {
+		if i > 0 {
+			values = append(values, ", "...)
+		}
+		if values = append(append(values, fields[i].Name...), '='); column.IsNull(row) {
+			values = append(values, "NULL"...)
+		} else {
+			values = text.Append(values, column, row)
+		}
+	}
+	return values
+}
+
+// Rejections returns the rows set aside in this step, in no particular order.
+// A row appears once for each operator that refused it.
+func (g *Graph) Rejections() []Rejection {
+	all := slices.Concat(g.rejected...)
+	clear(g.rejected)
+	return all
+}

@@ -1,0 +1,171 @@
+// Package aggregate computes aggregate functions. Every one gives the same
+// bytes in whatever order its rows arrive and its partial results are merged.
+package aggregate
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/expr"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
+)
+
+// States holds the running state of numbered groups: a fixed number of words
+// each, all zero for a group with no rows.
+type States struct {
+	words []uint64
+	heap  []byte // what does not fit in words, which refer to it by offset
+}
+
+// Reset removes every group and keeps the memory.
+func (s *States) Reset() { s.words, s.heap = s.words[:0], s.heap[:0] }
+
+// Bytes returns how much memory s holds.
+func (s *States) Bytes() int64 { return int64(8*cap(s.words) + cap(s.heap)) }
+
+// Code describes s for a checkpoint.
+func (s *States) Code(c *codec.Coder) {
+	codec.Slice(c, &s.words, func(word *uint64, c *codec.Coder) { codec.Word(c, word) })
+	codec.String(c, &s.heap)
+}
+
+// allocate returns the offset of n new zero bytes in the heap.
+func (s *States) allocate(n int) uint64 {
+	offset := len(s.heap)
+	s.heap = append(s.heap, make([]byte, n)...)
+	return uint64(offset)
+}
+
+func (s *States) heapWord(offset uint64) uint64 { return binary.LittleEndian.Uint64(s.heap[offset:]) }
+
+// cells is one function's words within States.
+type cells struct {
+	*States
+	offset, stride int
+}
+
+func (c cells) of(group uint32) []uint64 { return c.words[int(group)*c.stride+c.offset:] }
+
+// An accumulator is one aggregate function for one type of argument.
+type accumulator interface {
+	// width returns the words of state that a group needs.
+	width() int
+	// update adds row i of the argument to groups[i].
+	update(c cells, groups []uint32, argument *vector.Vector)
+	// merge adds group from[i] of src to group to[i] of dst.
+	merge(dst cells, to []uint32, src cells, from []uint32)
+	// finish stores a group's result, and reports whether it fits the type.
+	finish(c cells, group uint32, out *vector.Vector, row int) bool
+}
+
+type call struct {
+	accumulator
+	plan.Aggregate
+	offset int
+}
+
+// A Set is the aggregates of one query. It is safe for concurrent use.
+type Set struct {
+	calls  []call
+	stride int
+}
+
+// NewSet returns the aggregates over an input with the given columns.
+func NewSet(aggregates []plan.Aggregate, input []vector.Field) *Set {
+	set := &Set{}
+	for _, a := range aggregates {
+		var argument vector.Type
+		if a.Argument >= 0 {
+			argument = input[a.Argument].Type
+		}
+		c := call{newAccumulator(a.Function, argument), a, set.stride}
+		set.calls, set.stride = append(set.calls, c), set.stride+c.width()
+	}
+	return set
+}
+
+func newAccumulator(function string, argument vector.Type) accumulator {
+	switch {
+	case function == "count":
+		return count{}
+	case function == "min":
+		return newExtreme(argument, -1)
+	case function == "max":
+		return newExtreme(argument, 1)
+	case argument.Layout() == vector.Floats:
+		return floatSum{average: function == "avg"}
+	default:
+		return integerSum{argument: argument, average: function == "avg"}
+	}
+}
+
+func (set *Set) cells(s *States, c *call) cells { return cells{s, c.offset, set.stride} }
+
+// Grow adds empty groups to s until it has n.
+func (set *Set) Grow(s *States, n int) {
+	old := len(s.words)
+	s.words = slices.Grow(s.words, n*set.stride-old)[:n*set.stride]
+	clear(s.words[old:])
+}
+
+// Update adds row i of the columns to groups[i].
+func (set *Set) Update(s *States, groups []uint32, columns []*vector.Vector) {
+	for i := range set.calls {
+		c := &set.calls[i]
+		var argument *vector.Vector
+		if c.Argument >= 0 {
+			argument = columns[c.Argument]
+		}
+		c.update(set.cells(s, c), groups, argument)
+	}
+}
+
+// Merge adds group from[i] of src to group to[i] of dst.
+func (set *Set) Merge(dst *States, to []uint32, src *States, from []uint32) {
+	for i := range set.calls {
+		c := &set.calls[i]
+		c.merge(set.cells(dst, c), to, set.cells(src, c), from)
+	}
+}
+
+// Finish stores a group's results in an existing row of out, one vector for
+// each aggregate. If one is out of range, it adds the row to failures.
+func (set *Set) Finish(s *States, group uint32, out []*vector.Vector, row int, failures []expr.Failure) []expr.Failure {
+	reason := ""
+	for i := range set.calls {
+		if c := &set.calls[i]; !c.finish(set.cells(s, c), group, out[i], row) {
+			out[i].SetNull(row)
+			reason = c.Function + " is out of range for " + c.Type.String() + "; cast its argument to DOUBLE"
+		}
+	}
+	if reason != "" {
+		failures = append(failures, expr.Failure{Row: row, Reason: reason})
+	}
+	return failures
+}
+
+// count keeps the number of rows that are not NULL.
+type count struct{}
+
+func (count) width() int { return 1 }
+
+func (count) update(c cells, groups []uint32, argument *vector.Vector) {
+	for row, group := range groups {
+		if argument == nil || !argument.IsNull(row) {
+			c.of(group)[0]++
+		}
+	}
+}
+
+func (count) merge(dst cells, to []uint32, src cells, from []uint32) {
+	for i, group := range to {
+		dst.of(group)[0] += src.of(from[i])[0]
+	}
+}
+
+func (count) finish(c cells, group uint32, out *vector.Vector, row int) bool {
+	out.Ints[row] = int64(c.of(group)[0])
+	return true
+}

@@ -1,0 +1,123 @@
+// Package order puts the rows of a step in the order in which they are published.
+package order
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/work"
+	"github.com/reprise/reprise/vector"
+)
+
+// pieceRows is about how many rows are merged, and handed on, at a time.
+const pieceRows = 8192
+
+// A Merge sorts each batch as it arrives. At the end of the step it splits the
+// sorted runs by key range, and merges the ranges in parallel.
+type Merge struct {
+	scratch []*scratch
+	runs    []run
+	bounds  []place // where each piece but the first begins
+}
+
+type scratch struct {
+	sorter
+	held          *vector.Batch // this worker's runs, end to end
+	heldEnds      []int
+	joined, piece *vector.Batch
+}
+
+type run struct {
+	batch    *vector.Batch
+	from, to int
+}
+
+// A place is the order key of a held row.
+type place struct {
+	order []*vector.Vector
+	row   int
+}
+
+// NewMerge returns a merge of rows with the given columns and order key.
+func NewMerge(columns, order []vector.Type, workers int) *Merge {
+	return &Merge{scratch: operator.PerWorker(workers, func() *scratch {
+		held := vector.NewBatch(columns, order)
+		return &scratch{held: held, joined: held.Like(), piece: held.Like()}
+	})}
+}
+
+// Push is an [operator.Receiver].
+func (m *Merge) Push(worker int, b *vector.Batch) {
+	s := m.scratch[worker]
+	s.held.AppendRows(b, s.sort(b))
+	s.held.Own()
+	s.heldEnds = append(s.heldEnds, s.held.Len)
+}
+
+// Drain converts the step's rows piece by piece, on many workers, and returns
+// the results in order. A piece is lent, and is never empty. Where pieces end
+// is arbitrary.
+func Drain[T any](m *Merge, convert func(worker int, piece *vector.Batch) T) ([]T, error) {
+	results := make([]T, m.split())
+	err := work.Each(len(m.scratch), len(results), func(worker, piece int) error {
+		results[piece] = convert(worker, m.merge(m.scratch[worker], piece))
+		return nil
+	})
+	for _, s := range m.scratch {
+		s.held.Reset()
+		s.heldEnds = s.heldEnds[:0]
+	}
+	return results, err
+}
+
+// split chooses the bounds from an even sample, and returns the number of pieces.
+func (m *Merge) split() int {
+	const samplesPerPiece = 16
+	const stride = pieceRows/samplesPerPiece + 1 // odd, so that it does not fall in step with the runs
+	var samples []place
+	m.runs, m.bounds = m.runs[:0], m.bounds[:0]
+	for _, s := range m.scratch {
+		from := 0
+		for _, to := range s.heldEnds {
+			m.runs, from = append(m.runs, run{s.held, from, to}), to
+		}
+		for row := 0; row < s.held.Len; row += stride {
+			samples = append(samples, place{s.held.Order, row})
+		}
+	}
+	if len(samples) == 0 {
+		return 0
+	}
+	compare := func(a, b place) int { return compareRows(a.order, a.row, b.order, b.row) }
+	slices.SortFunc(samples, compare)
+	samples = slices.CompactFunc(samples, func(a, b place) bool { return compare(a, b) == 0 })
+	for i := samplesPerPiece; i < len(samples); i += samplesPerPiece {
+		m.bounds = append(m.bounds, samples[i])
+	}
+	return len(m.bounds) + 1
+}
+
+func (m *Merge) merge(s *scratch, piece int) *vector.Batch {
+	s.joined.Reset()
+	for _, r := range m.runs {
+		if piece > 0 {
+			r.from = r.search(m.bounds[piece-1])
+		}
+		if piece < len(m.bounds) {
+			r.to = r.search(m.bounds[piece])
+		}
+		if r.from < r.to {
+			s.joined.AppendRange(r.batch, r.from, r.to)
+		}
+	}
+	s.piece.Take(s.joined, s.sort(s.joined))
+	return s.piece
+}
+
+// search returns the first row of r that is not before p.
+func (r run) search(p place) int {
+	return r.from + sort.Search(r.to-r.from, func(i int) bool {
+		return compareRows(r.batch.Order, r.from+i, p.order, p.row) >= 0
+	})
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/internal/state"
+)
+
+// A checkpoint is a manifest, named after its step, and the packs that hold
+// its tables: its own, with those that changed, and earlier ones.
+const (
+	manifestSuffix = ".manifest"
+	packSuffix     = ".pack"
+)
+
+// A Checkpoint is all operator state as it was after one step.
+type Checkpoint struct {
+	Step     *Step // with every partition
+	PlanHash uint64
+	tables   []tableEntry
+}
+
+type tableEntry struct {
+	state.Address
+	pack, packSize, offset, length int64
+}
+
+func (c *Checkpoint) code(coder *codec.Coder) {
+	c.Step.code(coder)
+	codec.Word(coder, &c.PlanHash)
+	codec.Slice(coder, &c.tables, func(e *tableEntry, coder *codec.Coder) {
+		codec.Word(coder, &e.Operator)
+		codec.Int(coder, &e.Bucket)
+		codeInts(coder, &e.Slice, &e.pack, &e.packSize, &e.offset, &e.length)
+	})
+}
+
+func (v *Version) checkpointFolder() string { return filepath.Join(v.path, "checkpoints") }
+
+func (v *Version) manifestPath(step int64) string {
+	return numberedPath(v.checkpointFolder(), step, manifestSuffix)
+}
+
+func (v *Version) packPath(step int64) string {
+	return numberedPath(v.checkpointFolder(), step, packSuffix)
+}
+
+func (v *Version) loadManifest(step int64) (*Checkpoint, error) {
+	c := &Checkpoint{Step: &Step{}}
+	return c, v.unusable(step, disk.Load(v.files, v.manifestPath(step), c.code))
+}
+
+// unusable says how to do without a checkpoint. It returns nil for nil.
+func (v *Version) unusable(step int64, err error) error {
+	if err == nil {
+		return nil
+	}
+	return diag.New(diag.Failed, "%w", err).
+		WithWay("rebuild the state from the journal and the input", "delete "+v.manifestPath(step))
+}
+
+// newestCheckpoint returns nil if there is none.
+func (v *Version) newestCheckpoint() (*Checkpoint, error) {
+	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
+	if err != nil || len(steps) == 0 {
+		return nil, err
+	}
+	return v.loadManifest(steps[len(steps)-1])
+}
+
+// Restore hands each table of a checkpoint to restore, which is lent the bytes.
+func (v *Version) Restore(c *Checkpoint, restore func(state.Address, []byte) error) (err error) {
+	packs := map[int64]disk.File{}
+	defer func() {
+		for _, pack := range packs {
+			err = errors.Join(err, pack.Close())
+		}
+		err = v.unusable(c.Step.Number, err)
+	}()
+	var data []byte
+	for _, table := range c.tables {
+		if packs[table.pack] == nil {
+			pack, err := v.files.Open(v.packPath(table.pack))
+			if err != nil {
+				return fmt.Errorf("the state folder is damaged: %w", err)
+			}
+			packs[table.pack] = pack
+		}
+		if data, err = disk.ReadFrame(packs[table.pack], table.offset, data); err == nil {
+			err = restore(table.Address, data)
+		}
+		if err != nil {
+			return disk.Unreadable(v.packPath(table.pack), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/reprise/reprise/internal/disk"
+)
+
+// A cursor reads a log forwards.
+type cursor struct {
+	log
+	file   disk.File
+	path   string
+	offset int64 // of the next frame
+	next   int64 // its first item
+	limit  int64 // the first item of the following segment, as far as is known
+	frames int64 // passed in this segment
+	size   int64 // of the segment, when last looked at
+}
+
+func (l log) cursor() *cursor { return &cursor{log: l} }
+
+// errMissing means that a log ends before an item.
+var errMissing = errors.New("it ends too soon")
+
+// read returns the frame that holds an item, at or after the last one read.
+func (c *cursor) read(item int64) (disk.Header, []byte, error) {
+	if c.file == nil || item >= c.limit || c.offset >= c.size {
+		if err := c.locate(item); err != nil {
+			return disk.Header{}, nil, err
+		}
+	}
+	for {
+		// Looking no further than the size keeps a frame that another process is
+		// writing from passing for damage.
+		segment := io.NewSectionReader(c.file, 0, c.size)
+		header, err := disk.ReadHeader(segment, c.offset)
+		var payload []byte
+		switch {
+		case c.offset >= c.size:
+			return header, nil, fmt.Errorf("%s is damaged: %w", c.path, errMissing)
+		case err != nil:
+		case header.First != c.next:
+			err = disk.ErrDamaged
+		case item < header.First+header.Count:
+			payload, err = header.ReadPayload(segment, c.offset, nil)
+		}
+		if err != nil {
+			return header, nil, disk.Unreadable(c.path, err)
+		}
+		c.offset, c.next, c.frames = c.offset+disk.HeaderSize+header.Length, c.next+header.Count, c.frames+1
+		if item < c.next {
+			return header, payload, nil
+		}
+	}
+}
+
+// locate moves to the segment that holds an item, and notes its size.
+func (c *cursor) locate(item int64) (err error) {
+	if c.file != nil && item < c.limit {
+		if c.size, err = disk.Size(c.file); err != nil || c.offset < c.size {
+			return err
+		}
+	}
+	segments, err := listNumbered(c.files, c.folder, segmentSuffix)
+	if err != nil {
+		return err
+	}
+	after, _ := slices.BinarySearch(segments, item+1)
+	if c.limit = math.MaxInt64; after < len(segments) {
+		c.limit = segments[after]
+	}
+	if after == 0 {
+		return fmt.Errorf("%s is damaged: %w", c.folder, errMissing)
+	}
+	if first := segments[after-1]; c.segmentPath(first) != c.path {
+		if err := c.close(); err != nil {
+			return err
+		}
+		c.path, c.offset, c.next, c.frames = c.segmentPath(first), 0, first, 0
+		if c.file, err = c.files.Open(c.path); err != nil {
+			c.file = nil
+			return err
+		}
+	}
+	c.size, err = disk.Size(c.file)
+	return err
+}
+
+// atTornEnd reports whether the read that just failed, with the error given,
+// reached the end of a log whose frames are made durable one at a time. Only
+// the last such frame can be torn, so anything after it means damage.
+func (c *cursor) atTornEnd(err error) bool {
+	if c.limit != math.MaxInt64 || !errors.Is(err, errMissing) && !errors.Is(err, disk.ErrDamaged) {
+		return false
+	}
+	if c.offset >= c.size {
+		return true
+	}
+	rest := make([]byte, c.size-c.offset)
+	if n, _ := c.file.ReadAt(rest, c.offset); n < len(rest) {
+		return false
+	}
+	for at := 1; at < len(rest); at++ {
+		if header, err := disk.ParseHeader(rest[at:]); err == nil && header.First > c.next {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *cursor) close() error {
+	if c.file == nil {
+		return nil
+	}
+	file := c.file
+	c.file = nil
+	return file.Close()
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/internal/state"
+	"github.com/reprise/reprise/vector"
+)
+
+// A Draft is a checkpoint whose tables are written but not yet vouched for.
+type Draft struct {
+	*Checkpoint
+	version *Version
+	pack    disk.File
+}
+
+// Draft writes the tables that changed since the previous checkpoint, which
+// may be nil. Operators can go on as soon as it returns.
+func (v *Version) Draft(c Checkpoint, previous *Checkpoint, tables func(offer func(state.Table))) (*Draft, error) {
+	if err := disk.MakeFolder(v.files, v.checkpointFolder(), folderMode); err != nil {
+		return nil, err
+	}
+	pack, err := disk.Create(v.files, v.packPath(c.Step.Number))
+	if err != nil {
+		return nil, err
+	}
+	const flushBytes = 1 << 20
+	var table, frames []byte
+	var flushed int64
+	flush := func() {
+		if err == nil && len(frames) > 0 {
+			_, err = pack.WriteAt(frames, flushed)
+		}
+		flushed, frames = flushed+int64(len(frames)), frames[:0]
+	}
+	reusable := previous.reusableTables()
+	tables(func(t state.Table) {
+		entry, held := reusable[t.Address]
+		if t.Changed || !held {
+			table = t.Append(table[:0])
+			entry = tableEntry{Address: t.Address, pack: c.Step.Number, offset: flushed + int64(len(frames)), length: disk.HeaderSize + int64(len(table))}
+			if frames = disk.AppendFrame(frames, 0, 1, table); len(frames) >= flushBytes {
+				flush()
+			}
+		}
+		c.tables = append(c.tables, entry)
+	})
+	if flush(); err != nil {
+		return nil, errors.Join(err, pack.Close())
+	}
+	for i := range c.tables {
+		if c.tables[i].pack == c.Step.Number {
+			c.tables[i].packSize = flushed
+		}
+	}
+	return &Draft{&c, v, pack}, nil
+}
+
+// reusableTables leaves out the tables in packs that are mostly dead, so that
+// those are written again and the packs can go.
+func (c *Checkpoint) reusableTables() map[state.Address]tableEntry {
+	if c == nil {
+		return nil
+	}
+	live := map[int64]int64{}
+	for _, table := range c.tables {
+		live[table.pack] += table.length
+	}
+	reusable := make(map[state.Address]tableEntry, len(c.tables))
+	for _, table := range c.tables {
+		if 2*live[table.pack] >= table.packSize {
+			reusable[table.Address] = table
+		}
+	}
+	return reusable
+}
+
+// Abandon gives up a draft.
+func (d *Draft) Abandon() error { return d.pack.Close() }
+
+// Commit makes the draft the newest checkpoint. Its step must be durable.
+func (d *Draft) Commit() error {
+	if err := errors.Join(d.pack.Sync(), d.pack.Close()); err != nil {
+		return err
+	}
+	return disk.Save(d.version.files, d.version.manifestPath(d.Step.Number), d.code)
+}
+
+// A Pruner removes the checkpoints that are neither the newest, nor the first
+// of a day within the horizon.
+type Pruner struct {
+	Version *Version
+	// Horizon is in microseconds.
+	Horizon int64
+	known   map[int64]outline
+}
+
+// An outline is what pruning needs of a manifest.
+type outline struct {
+	time  int64
+	packs []int64
+}
+
+func (p *Pruner) outline(step int64) (outline, error) {
+	if o, ok := p.known[step]; ok {
+		return o, nil
+	}
+	c, err := p.Version.loadManifest(step)
+	o := outline{time: c.Step.Time}
+	for _, table := range c.tables {
+		o.packs = append(o.packs, table.pack)
+	}
+	slices.Sort(o.packs)
+	o.packs = slices.Clone(slices.Compact(o.packs))
+	return o, err
+}
+
+// Prune removes manifests, and only then the packs that none of the rest uses.
+func (p *Pruner) Prune(now int64) error {
+	v := p.Version
+	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
+	if err != nil {
+		return err
+	}
+	kept, used, lastDay := map[int64]outline{}, map[int64]bool{}, vector.MinTime
+	for i, step := range steps {
+		o, err := p.outline(step)
+		if err != nil {
+			return err
+		}
+		if day := o.time / vector.Day; i == len(steps)-1 || day != lastDay && now-o.time <= p.Horizon {
+			kept[step], lastDay = o, day
+			for _, pack := range o.packs {
+				used[pack] = true
+			}
+		} else if err := v.files.Remove(v.manifestPath(step)); err != nil {
+			return err
+		}
+	}
+	p.known = kept
+	if err := disk.SyncFolder(v.files, v.checkpointFolder()); err != nil {
+		return err
+	}
+	packs, err := listNumbered(v.files, v.checkpointFolder(), packSuffix)
+	for _, pack := range packs {
+		// A pack past the newest manifest may belong to a draft.
+		if err == nil && !used[pack] && pack <= steps[len(steps)-1] {
+			err = v.files.Remove(v.packPath(pack))
+		}
+	}
+	return err
+}

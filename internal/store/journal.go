@@ -1,0 +1,71 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"iter"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/disk"
+)
+
+// Steps yields the journal's records after step number after, in order. It
+// stops at the first error.
+func (v *Version) Steps(after int64) iter.Seq2[*Step, error] {
+	return func(yield func(*Step, error) bool) {
+		c := v.journal().cursor()
+		defer c.close() //nolint:errcheck // it only reads
+		// A checkpoint vouches for its step, so that record cannot be a torn one.
+		if after > 0 {
+			if _, _, err := c.read(after - 1); err != nil {
+				yield(nil, err)
+				return
+			}
+		}
+		for item := after; ; item++ {
+			_, payload, err := c.read(item)
+			if err != nil && c.atTornEnd(err) {
+				return
+			}
+			step := &Step{}
+			if err == nil {
+				err = disk.Unreadable(c.path, codec.Decode(payload, step.code))
+			}
+			if !yield(step, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// History is how far a version has come.
+type History struct {
+	// Checkpoint is the newest one, or nil.
+	Checkpoint *Checkpoint
+	// Latest is the last committed step, with every partition. Its Number is 0
+	// if there is none.
+	Latest *Step
+}
+
+// History reads the newest checkpoint's manifest, and the journal after it.
+func (v *Version) History() (History, error) {
+	checkpoint, err := v.newestCheckpoint()
+	if errors.Is(err, fs.ErrNotExist) {
+		// The owner of the folder replaced it between our listing and our reading.
+		checkpoint, err = v.newestCheckpoint()
+	}
+	if err != nil {
+		return History{}, err
+	}
+	history := History{Checkpoint: checkpoint, Latest: &Step{}}
+	if checkpoint != nil {
+		history.Latest = checkpoint.Step.Clone()
+	}
+	for step, err := range v.Steps(history.Latest.Number) {
+		if err != nil {
+			return History{}, err
+		}
+		history.Latest.Apply(step)
+	}
+	return history, nil
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reprise/reprise/internal/disk"
+)
+
+// A log is a folder of segments, each a sequence of frames of numbered items.
+// A segment is named after its first item and ends where the next one starts.
+// So what a crash leaves after the last commit is never removed or overwritten
+// under a reader: a new segment hides it.
+type log struct {
+	files  disk.FS
+	folder string
+}
+
+const (
+	segmentSuffix = ".log"
+	// A segment is closed at whichever comes first. The second bounds a seek.
+	segmentBytes  = 64 << 20
+	segmentWrites = 16 << 10
+)
+
+func numberedPath(folder string, number int64, suffix string) string {
+	return filepath.Join(folder, fmt.Sprintf("%016d%s", number, suffix))
+}
+
+// listNumbered returns the numbers of the files with a suffix, ascending.
+func listNumbered(files disk.FS, folder, suffix string) ([]int64, error) {
+	names, err := files.List(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var numbers []int64
+	for _, name := range names {
+		digits, hasSuffix := strings.CutSuffix(name, suffix)
+		if number, err := strconv.ParseInt(digits, 10, 64); hasSuffix && err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+func (l log) segmentPath(first int64) string { return numberedPath(l.folder, first, segmentSuffix) }
+
+// An appender adds frames to the end of a log.
+type appender struct {
+	log
+	file         disk.File
+	size, writes int64
+	end          int64 // the number of the next item
+}
+
+// appendAt opens a log whose committed items are those before end.
+func (l log) appendAt(end int64) (*appender, error) {
+	if err := disk.MakeFolder(l.files, l.folder, folderMode); err != nil {
+		return nil, err
+	}
+	a := &appender{log: l, end: end}
+	if err := a.removeFrom(end); err != nil {
+		return nil, err
+	}
+	if end > 0 {
+		if reusable, err := a.reopen(); err != nil || reusable {
+			return a, err
+		}
+	}
+	return a, a.startSegment()
+}
+
+// removeFrom removes the segments that hold only uncommitted items.
+func (l log) removeFrom(end int64) error {
+	segments, err := listNumbered(l.files, l.folder, segmentSuffix)
+	for _, first := range segments {
+		if err == nil && first > end {
+			err = l.files.Remove(l.segmentPath(first))
+		}
+	}
+	return err
+}
+
+// reopen opens the segment with the last committed item, and reports whether
+// the log can go on in it.
+func (a *appender) reopen() (reusable bool, err error) {
+	c := a.cursor()
+	defer func() { err = errors.Join(err, c.close()) }()
+	if _, _, err := c.read(a.end - 1); err != nil {
+		return false, err
+	}
+	if a.file, err = disk.Reopen(a.files, c.path); err != nil {
+		return false, err
+	}
+	// A killed process may have left its last commit in the page cache only.
+	if err = a.file.Sync(); err == nil {
+		a.size, err = disk.Size(a.file)
+	}
+	a.writes = c.frames
+	return a.size == c.offset && c.limit > a.end, err
+}
+
+func (a *appender) startSegment() (err error) {
+	if err := a.close(); err != nil {
+		return err
+	}
+	a.size, a.writes = 0, 0
+	a.file, err = disk.Create(a.files, a.segmentPath(a.end))
+	return err
+}
+
+// commit durably appends frames, which hold the items before end.
+func (a *appender) commit(frames []byte, end int64) error {
+	if len(frames) == 0 {
+		return nil
+	}
+	if a.size >= segmentBytes || a.writes >= segmentWrites {
+		if err := a.startSegment(); err != nil {
+			return err
+		}
+	}
+	if _, err := a.file.WriteAt(frames, a.size); err != nil {
+		return err
+	}
+	a.size, a.writes, a.end = a.size+int64(len(frames)), a.writes+1, end
+	return a.file.SyncData()
+}
+
+func (a *appender) close() error {
+	if a == nil || a.file == nil {
+		return nil
+	}
+	file := a.file
+	a.file = nil
+	return file.Close()
+}

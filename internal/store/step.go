@@ -1,0 +1,155 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/vector"
+)
+
+// Semantics is the revision of what SQL means. It rises when a release would
+// compute other results from the same input.
+const Semantics = 1
+
+// A Step is one record of the journal: where a version stands once the step
+// is done. Everything in it is cumulative, but it lists only the partitions
+// that changed. [Step.Apply] folds records into one that lists them all.
+type Step struct {
+	Number    int64 // from 1; 0 is the state before any step
+	Semantics int
+	Time      int64 // on the wall clock, in microseconds; it affects no result
+	// Backfill says that input which was there at the first start was still unread.
+	Backfill bool
+	// Edge says that the step ended with nothing left to read.
+	Edge     bool
+	Sources  []Source
+	Lookups  []string // the digests of the pinned copies that the step used
+	Outputs  []Extent
+	Rejected Extent
+}
+
+// An Extent is how many rows a log holds, and their digest.
+type Extent struct {
+	Rows   int64
+	Digest uint64
+}
+
+// A Source is where one source stands.
+type Source struct {
+	Watermark               int64
+	Rows, LateRows, BadRows int64
+	Partitions              []Partition
+}
+
+// A Partition is where one partition stands.
+type Partition struct {
+	PartitionState
+	// Frozen is the ranges of offsets in this step where a jump in time was not
+	// believed, so that no row in them moved the clock.
+	Frozen []Range
+}
+
+// PartitionState is the part of a [Partition] that outlasts a step.
+type PartitionState struct {
+	Index int // partitions are numbered in the order in which they were found
+	connector.Partition
+	// InitialEnd is its end at the first start: what lies before is backfill.
+	InitialEnd int64
+	// Clock is its greatest believed event time, and Earliest its least.
+	Clock, Earliest int64
+	Idle            bool
+	// Lost is how much of it vanished unread, with the user's consent to go on.
+	Lost int64
+}
+
+// A Range is the offsets from First to Last, both included.
+type Range struct{ First, Last int64 }
+
+// Start returns where a version stands before its first step.
+func Start(sources, sinks int) *Step {
+	s := &Step{Backfill: true, Sources: make([]Source, sources), Outputs: make([]Extent, sinks)}
+	for i := range s.Sources {
+		s.Sources[i].Watermark = vector.MinTime
+	}
+	return s
+}
+
+// Clone returns a copy that [Step.Apply] on the original does not affect.
+func (s *Step) Clone() *Step {
+	clone := *s
+	clone.Sources = slices.Clone(s.Sources)
+	for i := range clone.Sources {
+		clone.Sources[i].Partitions = slices.Clone(s.Sources[i].Partitions)
+	}
+	return &clone
+}
+
+// Apply advances s, which lists every partition, by the next record.
+func (s *Step) Apply(next *Step) {
+	sources := s.Sources
+	if sources == nil {
+		sources = make([]Source, len(next.Sources))
+	}
+	for i, source := range next.Sources {
+		all := sources[i].Partitions
+		for _, p := range source.Partitions {
+			if p.Index == len(all) {
+				all = append(all, Partition{})
+			}
+			all[p.Index].PartitionState = p.PartitionState
+		}
+		sources[i] = source
+		sources[i].Partitions = all
+	}
+	*s = *next
+	s.Sources = sources
+}
+
+// Rows returns how many rows have been read from all sources.
+func (s *Step) Rows() (rows int64) {
+	for _, source := range s.Sources {
+		rows += source.Rows
+	}
+	return rows
+}
+
+func (s *Step) code(c *codec.Coder) {
+	codec.Int(c, &s.Number)
+	codec.Int(c, &s.Semantics)
+	codec.Int(c, &s.Time)
+	codec.Bool(c, &s.Backfill)
+	codec.Bool(c, &s.Edge)
+	codec.Slice(c, &s.Sources, (*Source).code)
+	codec.Slice(c, &s.Lookups, func(digest *string, c *codec.Coder) { codec.String(c, digest) })
+	codec.Slice(c, &s.Outputs, (*Extent).code)
+	s.Rejected.code(c)
+}
+
+func (e *Extent) code(c *codec.Coder) {
+	codec.Int(c, &e.Rows)
+	codec.Word(c, &e.Digest)
+}
+
+func (s *Source) code(c *codec.Coder) {
+	codeInts(c, &s.Watermark, &s.Rows, &s.LateRows, &s.BadRows)
+	codec.Slice(c, &s.Partitions, (*Partition).code)
+}
+
+func (p *Partition) code(c *codec.Coder) {
+	codec.Int(c, &p.Index)
+	codec.String(c, &p.Name)
+	codeInts(c, &p.Offset, &p.Lines, &p.End, &p.InitialEnd, &p.Clock, &p.Earliest, &p.Lost)
+	for _, word := range []*uint64{&p.Proof[0], &p.Proof[1], &p.Identity, &p.Stamp} {
+		codec.Word(c, word)
+	}
+	codec.Bool(c, &p.Gone)
+	codec.Bool(c, &p.Idle)
+	codec.Slice(c, &p.Frozen, func(r *Range, c *codec.Coder) { codeInts(c, &r.First, &r.Last) })
+}
+
+func codeInts(c *codec.Coder, values ...*int64) {
+	for _, value := range values {
+		codec.Int(c, value)
+	}
+}

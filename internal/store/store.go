@@ -1,0 +1,119 @@
+// Package store is the state folder: for each version its definition, journal,
+// output logs, rejected rows and checkpoints, and the lookups that they pin.
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/disk"
+)
+
+const (
+	identityFile   = "identity"
+	lockFile       = "lock"
+	versionsFolder = "versions"
+	lookupsFolder  = "lookups"
+	// The folder holds copies of users' data, so only its owner may enter it.
+	folderMode = 0o700
+)
+
+// ErrEmpty means that no pipeline has run in a state folder.
+var ErrEmpty = errors.New("no pipeline has run here")
+
+// A Store is a state folder.
+type Store struct {
+	// Owner tells this folder's output from that of any other.
+	Owner string
+	// Live is the number of the version whose results are published.
+	Live int
+
+	files disk.FS
+	path  string
+	lock  io.Closer
+}
+
+func (s *Store) code(c *codec.Coder) {
+	codec.String(c, &s.Owner)
+	codec.Int(c, &s.Live)
+}
+
+// Open takes a state folder for this process alone, creating it if need be.
+func Open(files disk.FS, path string) (*Store, error) {
+	s := &Store{files: files, path: path}
+	err := disk.MakeFolder(files, path, folderMode)
+	if err == nil {
+		s.lock, err = disk.Lock(files, filepath.Join(path, lockFile))
+	}
+	if errors.Is(err, disk.ErrLocked) {
+		return nil, diag.New(diag.Refused, "another process is running in the state folder %s", path).
+			WithWay("go on", "stop that process first").
+			WithWay("run a second pipeline", "give it a folder of its own with --state")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	if err = s.loadIdentity(); errors.Is(err, ErrEmpty) {
+		s.Owner, s.Live = rand.Text(), 1
+		err = disk.Save(files, filepath.Join(path, identityFile), s.code)
+	} else if err == nil {
+		err = disk.SyncFolder(files, path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Inspect opens a state folder for reading, beside any process that owns it.
+func Inspect(files disk.FS, path string) (*Store, error) {
+	s := &Store{files: files, path: path}
+	return s, s.loadIdentity()
+}
+
+func (s *Store) loadIdentity() error {
+	// Look in this order, because another process may be creating both.
+	_, versionsErr := s.files.Stat(filepath.Join(s.path, versionsFolder))
+	path := filepath.Join(s.path, identityFile)
+	err := disk.Load(s.files, path, s.code)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	case versionsErr == nil:
+		return fmt.Errorf("the state folder is damaged: %s is missing", path)
+	default:
+		return ErrEmpty
+	}
+}
+
+// Running reports whether another process owns the folder.
+func (s *Store) Running() bool { return disk.Locked(s.files, filepath.Join(s.path, lockFile)) }
+
+// Close lets go of a folder taken with [Open].
+func (s *Store) Close() error { return s.lock.Close() }
+
+// LookupDigest returns the name under which a lookup's contents are pinned.
+func LookupDigest(contents []byte) string { return fmt.Sprintf("%x", xxh3.Hash128(contents).Bytes()) }
+
+// PinLookup durably keeps a copy of a lookup.
+func (s *Store) PinLookup(contents []byte) error {
+	folder := filepath.Join(s.path, lookupsFolder)
+	if err := disk.MakeFolder(s.files, folder, folderMode); err != nil {
+		return err
+	}
+	return disk.Save(s.files, filepath.Join(folder, LookupDigest(contents)), func(c *codec.Coder) { codec.String(c, &contents) })
+}
+
+// Lookup returns a pinned copy.
+func (s *Store) Lookup(digest string) (contents []byte, err error) {
+	err = disk.Load(s.files, filepath.Join(s.path, lookupsFolder, digest), func(c *codec.Coder) { codec.String(c, &contents) })
+	return contents, err
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/reprise/reprise/vector"
+)
+
+// An OutputReader reads one sink's output log forwards.
+type OutputReader struct {
+	cursor   *cursor
+	data     []byte // what is left of the block; it has eight spare bytes of capacity
+	starts   [][]byte
+	integers []int64
+}
+
+// Output returns a reader of a sink's rows. Ask it only for durable ones.
+func (v *Version) Output(sink int) *OutputReader {
+	return &OutputReader{cursor: v.output(sink).cursor()}
+}
+
+// Read fills b with the block that holds a row, and returns the number of the
+// block's first row. If b has no order key, none is read.
+func (r *OutputReader) Read(row int64, b *vector.Batch) (first int64, backfill bool, err error) {
+	header, payload, err := r.cursor.read(row)
+	if err != nil {
+		return 0, false, err
+	}
+	b.Reset()
+	b.Len, r.data, r.starts = int(header.Count), payload, r.starts[:0]
+	flags := r.take(1)[0]
+	if flags&blockWeighted != 0 {
+		for _, weight := range r.take(b.Len) {
+			b.Weights = append(b.Weights, int8(weight))
+		}
+	}
+	for v := range b.Vectors {
+		r.starts = append(r.starts, r.data)
+		r.unpackVector(v, b.Len)
+	}
+	return header.First, flags&blockBackfill != 0, nil
+}
+
+// Close releases the reader's file.
+func (r *OutputReader) Close() error { return r.cursor.close() }
+
+func (r *OutputReader) take(n int) []byte {
+	taken := r.data[:n]
+	r.data = r.data[n:]
+	return taken
+}
+
+func (r *OutputReader) varint() int64 {
+	n, size := binary.Varint(r.data)
+	r.take(size)
+	return n
+}
+
+func (r *OutputReader) unpackVector(v *vector.Vector, n int) {
+	switch r.take(1)[0] {
+	case vectorDense:
+		r.unpackValues(v, n)
+	case vectorRepeat:
+		earlier, size := binary.Uvarint(r.data)
+		rest := r.data[size:]
+		r.data = r.starts[earlier]
+		r.unpackVector(v, n)
+		r.data = rest
+	case vectorSparse:
+		bitmap, rows, present := r.take((n+7)/8), make([]int32, n), 0
+		for row := range rows {
+			if rows[row] = -1; bitmap[row/8]>>(row%8)&1 == 0 {
+				rows[row], present = int32(present), present+1
+			}
+		}
+		dense := vector.New(v.Type)
+		r.unpackValues(dense, present)
+		v.Take(dense, rows)
+	}
+}
+
+func (r *OutputReader) unpackValues(v *vector.Vector, n int) {
+	v.Resize(n)
+	r.integers = slices.Grow(r.integers[:0], n)[:n]
+	switch v.Layout() {
+	case vector.Ints:
+		r.unpackIntegers(v.Ints)
+	case vector.Floats:
+		for row := range v.Floats {
+			v.Floats[row] = math.Float64frombits(binary.LittleEndian.Uint64(r.take(8)))
+		}
+	case vector.Wides:
+		for row, hi := range r.unpackIntegers(r.integers) {
+			v.Wides[row].Hi = hi
+		}
+		for row, lo := range r.unpackIntegers(r.integers) {
+			v.Wides[row].Lo = uint64(lo)
+		}
+	case vector.Strings:
+		lengths := r.unpackIntegers(r.integers)
+		rest := vector.View(r.data)
+		for row, length := range lengths {
+			v.Strings[row], rest = rest[:length], rest[length:]
+		}
+		r.take(len(r.data) - len(rest))
+	case vector.Spans:
+		var end int32
+		for row, length := range r.unpackIntegers(r.integers) {
+			v.Spans[row], end = vector.Span{Start: end, End: end + int32(length)}, end+int32(length)
+		}
+		r.unpackVector(v.Children[0], int(end))
+	case vector.Children:
+		for _, field := range v.Children {
+			r.unpackVector(field, n)
+		}
+	}
+}
+
+func (r *OutputReader) unpackIntegers(values []int64) []int64 {
+	if len(values) == 0 {
+		return values
+	}
+	form := r.take(1)[0]
+	width, base := int(form&^integerDeltas), r.varint()
+	var previous, mask int64
+	if form&integerDeltas != 0 {
+		previous, mask = r.varint(), -1
+	}
+	packed := r.take(width * len(values))
+	packed, keep := packed[:len(packed)+8], uint64(1)<<(8*width)-1
+	for row := range values {
+		previous = int64(binary.LittleEndian.Uint64(packed[row*width:])&keep) + base + previous&mask
+		values[row] = previous
+	}
+	return values
+}

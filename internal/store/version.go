@@ -1,0 +1,96 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/disk"
+)
+
+// A Definition is the SQL that a version runs. It holds no value of an
+// environment variable.
+type Definition struct {
+	// Path is where the SQL file was, and so where its relative paths start.
+	Path string
+	SQL  string
+	// Meaning is what must not change while the version runs, sorted by subject.
+	Meaning []Meaning
+}
+
+// A Meaning is the canonical text of one part of a pipeline.
+type Meaning struct{ Subject, Text string }
+
+func (d *Definition) code(c *codec.Coder) {
+	codec.String(c, &d.Path)
+	codec.String(c, &d.SQL)
+	codec.Slice(c, &d.Meaning, (*Meaning).code)
+}
+
+func (m *Meaning) code(c *codec.Coder) {
+	codec.String(c, &m.Subject)
+	codec.String(c, &m.Text)
+}
+
+// Hash returns the digest of the meaning, which checkpoints carry.
+func (d *Definition) Hash() uint64 {
+	return xxh3.Hash(codec.Encode(nil, func(c *codec.Coder) { codec.Slice(c, &d.Meaning, (*Meaning).code) }))
+}
+
+// A Version is one run of one SQL over the input, from its start.
+type Version struct {
+	Number int
+	files  disk.FS
+	path   string
+}
+
+// Version returns a version, which need not exist yet.
+func (s *Store) Version(number int) *Version {
+	return &Version{number, s.files, filepath.Join(s.path, versionsFolder, fmt.Sprintf("v%d", number))}
+}
+
+func (v *Version) definitionPath() string { return filepath.Join(v.path, "definition") }
+
+// Definition returns what the version runs, or [ErrEmpty].
+func (v *Version) Definition() (*Definition, error) {
+	var d Definition
+	err := disk.Load(v.files, v.definitionPath(), d.code)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrEmpty
+	}
+	return &d, err
+}
+
+// Define durably sets what the version runs.
+func (v *Version) Define(d *Definition) error {
+	if err := disk.MakeFolder(v.files, v.path, folderMode); err != nil {
+		return err
+	}
+	return disk.Save(v.files, v.definitionPath(), d.code)
+}
+
+// Clear removes a version's history and keeps its definition. Checkpoints go
+// first, so that a crash leaves a history that can still be read.
+func (v *Version) Clear() error {
+	for _, folder := range []string{v.checkpointFolder(), v.journal().folder} {
+		if err := errors.Join(v.files.RemoveAll(folder), disk.SyncFolder(v.files, v.path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CursorPath returns a file for a sink that cannot hold its own cursor.
+func (v *Version) CursorPath(sink int) string {
+	return filepath.Join(v.path, fmt.Sprintf("cursor-%d", sink))
+}
+
+func (v *Version) log(name string) log { return log{v.files, filepath.Join(v.path, name)} }
+
+func (v *Version) journal() log        { return v.log("journal") }
+func (v *Version) rejected() log       { return v.log("rejected") }
+func (v *Version) output(sink int) log { return v.log(fmt.Sprintf("output-%d", sink)) }
