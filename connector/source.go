@@ -69,6 +69,8 @@ var ErrMoved = errors.New("it was moved, replaced or cut short while being read"
 
 // A Chunk is consecutive records of one partition, possibly none.
 type Chunk interface {
+	// Size returns how many bytes were claimed.
+	Size() int
 	// Load reads and decodes the records, and appends each one's offset to
 	// offsets. Chunks load in parallel, but one may wait for those before it.
 	Load(decoder format.Decoder, rows *format.Rows, offsets []int64) []int64

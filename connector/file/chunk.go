@@ -42,6 +42,9 @@ type chunk struct {
 	counted, countedLines int64 // where the last call to Record stopped
 }
 
+// Size implements [connector.Chunk].
+func (c *chunk) Size() int { return int(c.to - c.from) }
+
 // Load implements [connector.Chunk].
 func (c *chunk) Load(decoder format.Decoder, rows *format.Rows, offsets []int64) []int64 {
 	rows.Records, rows.Bad = rows.Records[:0], rows.Bad[:0]

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/reprise/reprise/internal/format"
 )
 
 // MaxFiles is the most files that one source can have had.
@@ -49,7 +51,19 @@ func (p Path) Covers(file string) bool {
 	if err != nil || !filepath.IsLocal(relative) {
 		return false
 	}
-	return s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, filepath.ToSlash(relative))
+	hidden := strings.Contains("/"+relative, "/.") && !strings.Contains("/"+s.pattern, "/.")
+	return !hidden && (s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, relative))
+}
+
+// Feeds reports whether a source would read the parts of a sink with this path.
+func (p Path) Feeds(source Path, output format.Output) bool {
+	for _, version := range []string{currentLink, "v1"} {
+		sample := parts{SinkConfig: SinkConfig{Path: p, Output: output}, version: version}
+		if source.Covers(sample.resolve(sample.partName(0))) {
+			return true
+		}
+	}
+	return false
 }
 
 // A found file is one that a listing saw.
@@ -108,4 +122,10 @@ func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
 func device(info fs.FileInfo) uint64 {
 	return uint64(info.Sys().(*syscall.Stat_t).Dev) //nolint:unconvert // it is narrower on macOS
+}
+
+// RootExists reports whether the file or folder that a path starts from is there.
+func (p Path) RootExists() bool {
+	_, err := os.Stat(p.selection().root)
+	return err == nil
 }

@@ -29,10 +29,8 @@ var errMissing = errors.New("it ends too soon")
 
 // read returns the frame that holds an item, at or after the last one read.
 func (c *cursor) read(item int64) (disk.Header, []byte, error) {
-	if c.file == nil || item >= c.limit || c.offset >= c.size {
-		if err := c.locate(item); err != nil {
-			return disk.Header{}, nil, err
-		}
+	if err := c.locate(item); err != nil {
+		return disk.Header{}, nil, err
 	}
 	for {
 		// Looking no further than the size keeps a frame that another process is

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"errors"
 	"math"
 	"math/bits"
 
@@ -85,4 +87,16 @@ func hashValue(v *vector.Vector, row int) (hash uint64) {
 		}
 	}
 	return hash
+}
+
+// DigestOutput reads the first so many rows of a sink's log into b, block by
+// block, and returns their extent.
+func (v *Version) DigestOutput(ctx context.Context, sink int, rows int64, b *vector.Batch) (extent Extent, err error) {
+	reader := v.Output(sink)
+	for extent.Rows < rows && err == nil {
+		if _, _, err = reader.Read(extent.Rows, b); err == nil {
+			extent, err = extent.WithBlock(Block{Rows: int64(b.Len), digest: digestRows(b, make([]uint64, b.Len))}), ctx.Err()
+		}
+	}
+	return extent, errors.Join(err, reader.Close())
 }

@@ -84,6 +84,23 @@ func (v *Version) Clear() error {
 	return nil
 }
 
+// Reported is how many late and bad rows the last run to finish told its user of.
+type Reported struct{ Late, Bad int64 }
+
+func (r *Reported) code(c *codec.Coder) { codeInts(c, &r.Late, &r.Bad) }
+
+// Report records new totals, and returns the previous ones.
+func (v *Version) Report(totals Reported) (previous Reported, err error) {
+	path := filepath.Join(v.path, "reported")
+	if err = disk.Load(v.files, path, previous.code); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	if err != nil || totals == previous {
+		return previous, err
+	}
+	return previous, disk.Save(v.files, path, totals.code)
+}
+
 // CursorPath returns a file for a sink that cannot hold its own cursor.
 func (v *Version) CursorPath(sink int) string {
 	return filepath.Join(v.path, fmt.Sprintf("cursor-%d", sink))

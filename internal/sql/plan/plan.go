@@ -24,6 +24,9 @@ type Declaration struct {
 	Options []Option  // no key twice
 }
 
+// Declared returns d, so that what embeds it can be handled alike.
+func (d Declaration) Declared() Declaration { return d }
+
 // An Option is one entry of a WITH list, as written: ${NAME} is not expanded.
 type Option struct {
 	Key, Value         string // the key is in lower case

@@ -1,0 +1,101 @@
+// Package cli is the reprise command. Each subcommand has a file of its own.
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/reprise/reprise"
+	"github.com/reprise/reprise/internal/diag"
+)
+
+type commands struct {
+	State string `placeholder:"DIR" default:".reprise" help:"The state folder (${default})."`
+	JSON  bool   `name:"json" help:"Report in JSON."`
+
+	Demo     demoCommand     `cmd:"" help:"Make a month of orders, run, kill -9, resume, and prove that the bytes are the same."`
+	Run      runCommand      `cmd:"" help:"Run a pipeline, or resume it, and follow its input."`
+	Check    checkCommand    `cmd:"" help:"Show a pipeline's plan and what bounds its state. Changes nothing."`
+	Status   statusCommand   `cmd:"" help:"Show lag, watermarks, what results are waiting for, and rows set aside."`
+	Rejected rejectedCommand `cmd:"" help:"List the late and bad rows."`
+	Verify   verifyCommand   `cmd:"" help:"Replay history, and prove that it gives what was published."`
+}
+
+// An invocation is what every command is given.
+type invocation struct {
+	ctx            context.Context
+	options        reprise.Options
+	json           bool
+	stdout, stderr io.Writer
+}
+
+// errSetAside ends a run that was done, but set rows aside.
+var errSetAside = errors.New("rows were set aside")
+
+const exitSetAside = 3
+
+// Main runs the command that the process's arguments name, and returns its
+// exit status. The first SIGINT or SIGTERM asks for a clean stop; a second one
+// kills the process, which is just as safe.
+func Main() int {
+	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer restoreSignals()
+	context.AfterFunc(ctx, restoreSignals)
+	switch err := execute(ctx, os.Args[1:]); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errSetAside):
+		return exitSetAside
+	default:
+		fmt.Fprintln(os.Stderr, "error:", printable(err.Error()))
+		return int(diag.ClassOf(err))
+	}
+}
+
+func execute(ctx context.Context, arguments []string) error {
+	var c commands
+	parser, err := kong.New(&c, kong.Name("reprise"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Description("Streaming SQL that gives the same bytes through any crash."))
+	if err != nil {
+		return err
+	}
+	if len(arguments) == 0 {
+		arguments = []string{"--help"}
+	}
+	parsed, err := parser.Parse(arguments)
+	if err != nil {
+		command := "reprise"
+		if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context.Selected() != nil {
+			command += " " + failure.Context.Selected().Name
+		}
+		return diag.New(diag.Invalid, "%w", err).WithWay("see the usage", command+" --help")
+	}
+	return parsed.Run(&invocation{ctx, reprise.Options{State: c.State}, c.JSON, os.Stdout, os.Stderr})
+}
+
+// report prints a result as JSON if that was asked for, and else as text.
+func (in *invocation) report(result any, text func(w io.Writer)) error {
+	out := bufio.NewWriter(in.stdout)
+	if !in.json {
+		text(out)
+		return out.Flush()
+	}
+	encoder := newEncoder(out)
+	encoder.SetIndent("", "  ")
+	return errors.Join(encoder.Encode(result), out.Flush())
+}
+
+func newEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}

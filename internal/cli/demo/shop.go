@@ -1,0 +1,76 @@
+// Package demo makes the data of a small shop.
+package demo
+
+import (
+	"bufio"
+	_ "embed"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+//go:embed shop.sql
+var shopSQL []byte
+
+// The shop's files, within its folder.
+const (
+	SQLFile      = "shop.sql"
+	OutputFolder = "out/revenue"
+)
+
+// The shop takes Orders orders in 30 days, logged by Regions servers.
+const (
+	Orders    = 600_000
+	Regions   = 3
+	merchants = 40
+	month     = 30 * 24 * time.Hour
+)
+
+// Create writes the pipeline and its lookup, and no orders yet.
+func Create(folder string) error {
+	table := []byte("merchant,fee\n")
+	for m := range merchants {
+		table = fmt.Appendf(table, "shop-%02d,0.0%d\n", m, 150+5*m)
+	}
+	return errors.Join(
+		os.MkdirAll(filepath.Join(folder, "orders"), os.ModePerm),
+		os.WriteFile(filepath.Join(folder, SQLFile), shopSQL, 0o666),
+		os.WriteFile(filepath.Join(folder, "merchants.csv"), table, 0o666),
+	)
+}
+
+// AppendOrders adds the orders numbered [from, to) to the regions' files. An
+// order depends only on its number.
+func AppendOrders(folder string, from, to int) error {
+	for region := range Regions {
+		file, err := os.OpenFile(filepath.Join(folder, "orders", fmt.Sprintf("region-%d.jsonl", region)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriter(file)
+		for order := from; order < to; order++ {
+			if order%Regions == region {
+				writeOrder(out, order)
+			}
+		}
+		if err := errors.Join(out.Flush(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeOrder(out *bufio.Writer, order int) {
+	random := rand.New(rand.NewPCG(uint64(order), Orders))
+	const gap = month / Orders
+	at := time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(order)*gap + time.Duration(random.Int64N(int64(gap))))
+	status := "paid"
+	if random.IntN(10) == 0 {
+		status = "declined"
+	}
+	fmt.Fprintf(out, `{"order_id":%d,"ts":"%s","merchant":"shop-%02d","status":"%s","amount":%d.%02d}`+"\n",
+		order+1, at.Format("2006-01-02 15:04:05.000"), random.IntN(merchants), status, 3+random.IntN(200), random.IntN(100))
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"io"
+	"time"
+
+	"github.com/reprise/reprise"
+)
+
+type statusCommand struct {
+	SQL bool `name:"sql" help:"Print the SQL that the live version runs."`
+}
+
+func (c *statusCommand) Run(in *invocation) error {
+	status, err := reprise.ReadStatus(in.options)
+	if err != nil {
+		return err
+	}
+	if c.SQL {
+		_, err := io.WriteString(in.stdout, status.SQL)
+		return err
+	}
+	return in.report(status, func(w io.Writer) {
+		activity := "not running"
+		if status.Running {
+			activity = "running"
+		}
+		if status.Steps > 0 {
+			activity += "; last step at " + status.LastStep.Format(time.DateTime) + " UTC"
+		}
+		say(w, "%s is live, from %s (%s)", status.LiveVersion, status.File, activity)
+		printTotals(w, status, in.options)
+	})
+}
+
+// maxNotes is how many notes on one source are printed. --json has them all.
+const maxNotes = 5
+
+// printTotals says where each source and sink stands.
+func printTotals(w io.Writer, status *reprise.Status, options reprise.Options) {
+	var setAside int64
+	for name, s := range byName(status.Sources) {
+		printSource(w, name, s)
+		setAside += s.LateRows + s.BadRows
+	}
+	for name, s := range byName(status.Sinks) {
+		say(w, "sink %s: %s", name, count(s.Rows, "row"))
+	}
+	if setAside > 0 {
+		say(w, "%s set aside. To list them: %s", count(setAside, "row"), options.Command("rejected"))
+	}
+}
+
+func printSource(w io.Writer, name string, s *reprise.SourceStatus) {
+	say(w, "source %s: %s from %s%s", name, count(s.Rows, "row"), count(int64(len(s.Partitions)), "file"), describeSetAside(s.LateRows, s.BadRows))
+	if s.LagBytes > 0 {
+		say(w, "  lag: %s", size(s.LagBytes))
+	}
+	if s.Complete {
+		say(w, "  watermark: past the end; the input was declared complete")
+	} else if s.Watermark != "" {
+		say(w, "  watermark: %s", s.Watermark)
+	}
+	if s.WaitingFor != "" {
+		say(w, "  open results are waiting for %s", s.WaitingFor)
+	}
+	for _, note := range s.Notes[:min(len(s.Notes), maxNotes)] {
+		say(w, "  %s", note)
+	}
+	if more := len(s.Notes) - maxNotes; more > 0 {
+		say(w, "  and %s like these", count(int64(more), "more note"))
+	}
+	say(w, "  %s", describeHorizon(s.CorrectableBackTo))
+}
+
+func describeHorizon(time string) string {
+	if time == "" {
+		time = "the start of its files"
+	}
+	return "correctable back to " + time + ", for as long as its files are kept"
+}

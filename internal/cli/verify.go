@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/reprise/reprise"
+)
+
+type verifyCommand struct {
+	Version string `arg:"" optional:"" help:"The version, such as v1 (the live one)."`
+}
+
+func (c *verifyCommand) Run(in *invocation) error {
+	var progress meter
+	in.options.Progress = progress.update
+	progress.start(in.stderr, true)
+	result, err := reprise.Verify(in.ctx, c.Version, in.options)
+	if progress.finish(); err != nil {
+		return err
+	}
+	return in.report(result, func(w io.Writer) {
+		say(w, "%s holds: replaying %s in %s gives what was published.", result.Version, count(result.Rows, "row"), count(result.Steps, "step"))
+		for name, sink := range byName(result.Sinks) {
+			if sink.ComparedRows == sink.Rows {
+				say(w, "sink %s: %s, the same byte for byte", name, count(sink.Rows, "row"))
+			} else {
+				say(w, "sink %s: %s, the same in the output log; %s compared with the sink itself", name, count(sink.Rows, "row"), count(sink.ComparedRows, "row"))
+			}
+		}
+	})
+}

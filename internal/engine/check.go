@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/internal/store"
+)
+
+// A Check is what running a program would mean.
+type Check struct {
+	Sinks   map[string]CheckedSink   `json:"sinks"`
+	Sources map[string]CheckedSource `json:"sources"`
+	// LiveVersion is empty if the state folder has read no row, so that a run
+	// starts at the beginning.
+	LiveVersion string `json:"live_version"`
+	// Changes is how the meaning differs from the live version's. With any, a run
+	// in this state folder is refused.
+	Changes []string `json:"changes"`
+}
+
+// A CheckedSink is one sink's plan.
+type CheckedSink struct {
+	Plan  string         `json:"plan"`
+	State []CheckedState `json:"state"`
+}
+
+// CheckedState is what one window or join holds.
+type CheckedState struct {
+	Bound string `json:"bound"`
+	// CarriesOver says that the live version holds this very state.
+	CarriesOver bool `json:"carries_over"`
+}
+
+// A CheckedSource says how far back one source's results can be corrected.
+type CheckedSource struct {
+	Path string `json:"path"`
+	// CorrectableBackTo is empty until rows with an event time have been read.
+	CorrectableBackTo string `json:"correctable_back_to"`
+}
+
+// Check describes the program, against the state folder. It changes nothing.
+func (p *Program) Check() (*Check, error) {
+	check := &Check{Sinks: map[string]CheckedSink{}, Sources: map[string]CheckedSource{}, Changes: []string{}}
+	var live Status
+	var held []uint64
+	in, err := inspect(p.config, "")
+	if err != nil && !errors.Is(err, store.ErrEmpty) {
+		return nil, err
+	}
+	if err == nil && in.latest.Rows() > 0 {
+		live = *newStatus(in.version, in.plan, in.definition, in.latest)
+		check.LiveVersion, check.Changes = live.LiveVersion, append(check.Changes, changes(in.definition, p.definition)...)
+		for _, sink := range in.plan.Sinks {
+			for _, node := range statefulNodes(sink) {
+				held = append(held, plan.ID(node))
+			}
+		}
+	}
+	for _, sink := range p.plan.Sinks {
+		checked := CheckedSink{Plan: plan.Explain(sink), State: []CheckedState{}}
+		for _, node := range statefulNodes(sink) {
+			checked.State = append(checked.State, CheckedState{plan.Bound(node), slices.Contains(held, plan.ID(node))})
+		}
+		check.Sinks[sink.Name] = checked
+	}
+	for _, s := range p.sources {
+		checked := CheckedSource{Path: s.path.Written}
+		if status := live.Sources[s.Name]; status != nil {
+			checked.CorrectableBackTo = status.CorrectableBackTo
+		}
+		check.Sources[s.Name] = checked
+	}
+	return check, nil
+}

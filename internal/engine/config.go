@@ -1,0 +1,103 @@
+// Package engine owns a state folder's running version and its publishers, and
+// answers questions about it.
+package engine
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/disk"
+)
+
+// The defaults, and limits, of a [Config].
+const (
+	DefaultState              = ".reprise"
+	DefaultMemory             = 4 << 30
+	DefaultCheckpointInterval = 10 * time.Second
+	MaxWorkers                = 1024
+
+	defaultChunkBytes  = 256 << 10
+	stepBytesPerWorker = 6 << 20
+	maxStepBytes       = 256 << 20
+)
+
+// Options is how to run. None of it can change a result.
+type Options struct {
+	// State is the state folder. The default is ".reprise".
+	State string
+	// Workers is how many cores to use. The default is all of them.
+	Workers int
+	// Memory is how many bytes open windows and joins may hold; past it the run
+	// stops with an error. The default is 4 GiB.
+	Memory int64
+	// CheckpointInterval bounds how much a restart has to compute again. It has no
+	// bearing on latency or on what is durable. The default is 10 seconds.
+	CheckpointInterval time.Duration
+	// Stdout takes the rows of a stdout sink. The default is os.Stdout.
+	Stdout io.Writer
+	// Progress, if set, is called after each step, and must return quickly.
+	Progress func(Progress)
+}
+
+// Config is [Options], and the seams that tests use. Zero means the default.
+type Config struct {
+	Options
+	ChunkBytes, StepBytes, BatchRows int
+	// Files holds the state folder and the output. Input is always read from the
+	// operating system.
+	Files     disk.FS
+	Now       func() time.Time
+	LookupEnv func(string) (string, bool)
+}
+
+func (c Config) withDefaults() (Config, error) {
+	if c.Workers < 0 || c.Workers > MaxWorkers {
+		return c, diag.New(diag.Invalid, "the number of workers must be from 1 to %d", MaxWorkers)
+	}
+	if c.Memory < 0 || c.CheckpointInterval < 0 {
+		return c, diag.New(diag.Invalid, "neither the memory nor the checkpoint interval can be negative")
+	}
+	c.State = cmp.Or(c.State, DefaultState)
+	c.Workers = cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
+	c.Memory = cmp.Or(c.Memory, DefaultMemory)
+	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, DefaultCheckpointInterval)
+	c.ChunkBytes = cmp.Or(c.ChunkBytes, defaultChunkBytes)
+	c.StepBytes = cmp.Or(c.StepBytes, min(c.Workers*stepBytesPerWorker, maxStepBytes))
+	if c.Stdout == nil {
+		c.Stdout = os.Stdout
+	}
+	if c.Files == nil {
+		c.Files = disk.System()
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	if c.LookupEnv == nil {
+		c.LookupEnv = os.LookupEnv
+	}
+	return c, nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Command returns a command line for a message, quoted for a shell, with
+// --state unless that is the default.
+func (o Options) Command(words ...string) string {
+	if o.State != "" && o.State != DefaultState {
+		words = append(words[:len(words):len(words)], "--state", o.State)
+	}
+	line := "reprise"
+	for _, word := range words {
+		if !plainWord.MatchString(word) {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		line += " " + word
+	}
+	return line
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/format/csv"
+	"github.com/reprise/reprise/internal/format/json"
+	"github.com/reprise/reprise/vector"
+)
+
+// formatOf returns the format that a path's extension implies, or "".
+func formatOf(path string) string {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".csv", ".tsv":
+		return "csv"
+	case ".json", ".jsonl", ".ndjson":
+		return "json"
+	default:
+		return ""
+	}
+}
+
+// format reads the format's options. It returns nil for JSON.
+func (o *options) format(fallback string) *csv.Options {
+	name := cmp.Or(o.choice("format", "csv", "json", "jsonl"), fallback)
+	if name == "" {
+		o.lacks("format", "'csv' or 'json'")
+	} else if name != "csv" {
+		o.means("format", "json")
+		return nil
+	}
+	settings := csv.Options{NoHeader: !o.flag("header", true)}
+	settings.Delimiter, _ = o.get("delimiter")
+	settings.NullText, _ = o.get("null_text")
+	o.means("format", "csv")
+	o.means("header", strconv.FormatBool(!settings.NoHeader))
+	o.means("delimiter", settings.Delimiter)
+	o.means("null_text", settings.NullText)
+	return &settings
+}
+
+func (o *options) input(columns []vector.Field, fallback string) format.Input {
+	settings := o.format(fallback)
+	if settings == nil {
+		return json.NewInput(columns)
+	}
+	input, err := csv.NewInput(columns, *settings)
+	o.placeError(err)
+	return input
+}
+
+func (o *options) output(columns []vector.Field, fallback string) format.Output {
+	settings := o.format(fallback)
+	if settings == nil {
+		return json.NewOutput(columns)
+	}
+	output, err := csv.NewOutput(columns, *settings)
+	o.placeError(err)
+	return output
+}
+
+// placeError points an error from a format at the declaration.
+func (o *options) placeError(err error) {
+	if placed, ok := errors.AsType[*diag.Error](err); ok {
+		placed.Span = o.Span
+	}
+	if err != nil {
+		o.fail(err)
+	}
+}

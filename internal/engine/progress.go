@@ -1,0 +1,33 @@
+package engine
+
+import "github.com/reprise/reprise/internal/store"
+
+// Progress is how far a run or a verification has come. Counts start at the
+// beginning of the input, not of the run.
+type Progress struct {
+	Rows, LateRows, BadRows int64
+	// Bytes of input are done, out of the TotalBytes known so far.
+	Bytes, TotalBytes int64
+	// CaughtUp says that there was nothing more to read.
+	CaughtUp bool
+}
+
+func progressOf(at, target *store.Step) Progress {
+	progress := Progress{CaughtUp: at.Edge}
+	for i, s := range at.Sources {
+		progress.Rows, progress.LateRows, progress.BadRows = progress.Rows+s.Rows, progress.LateRows+s.LateRows, progress.BadRows+s.BadRows
+		for _, p := range s.Partitions {
+			progress.Bytes += p.Offset
+		}
+		for _, p := range target.Sources[i].Partitions {
+			progress.TotalBytes += p.End
+		}
+	}
+	return progress
+}
+
+func (c Config) report(at, target *store.Step) {
+	if c.Progress != nil {
+		c.Progress(progressOf(at, target))
+	}
+}

@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"iter"
+	"unicode/utf8"
+
+	"github.com/reprise/reprise/vector"
+)
+
+// A Rejected row is one that was set aside.
+type Rejected struct {
+	Kind   string `json:"kind"` // "late" or "bad"
+	Source string `json:"source"`
+	// File, Line and Offset are absent for a row that a window or a join made.
+	// Raw is then its values.
+	File   string `json:"file,omitempty"`
+	Line   int64  `json:"line,omitempty"`
+	Offset *int64 `json:"offset,omitempty"`
+	Reason string `json:"reason"`
+	// DelaySeconds is the delay that would have kept a late row. It is absent if
+	// the row came after the input was declared complete.
+	DelaySeconds int64 `json:"delay_seconds,omitempty"`
+	// Raw is the record. JSON cannot hold it exactly unless it is valid UTF-8, and
+	// RawBytes is then set too.
+	Raw      string `json:"raw"`
+	RawBytes []byte `json:"raw_base64,omitempty"`
+}
+
+// ReadRejected yields a state folder's rows that were set aside, in input
+// order. It stops at the first error.
+func ReadRejected(config Config) iter.Seq2[*Rejected, error] {
+	return func(yield func(*Rejected, error) bool) {
+		in, err := inspect(config, "")
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for row, err := range in.version.Rejected(in.latest.Rejected.Rows) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			r := &Rejected{Kind: "bad", Source: in.plan.Sources[row.Source].Name, Reason: row.Reason, Raw: string(row.Raw)}
+			if row.Partition >= 0 {
+				r.File, r.Line, r.Offset = in.latest.Sources[row.Source].Partitions[row.Partition].Name, row.Line, &row.Offset
+			}
+			if !utf8.Valid(row.Raw) {
+				r.RawBytes = row.Raw
+			}
+			if row.Late && row.Delay == vector.MaxTime {
+				r.Kind, r.Reason = "late", "it came after --until end had declared the input complete"
+			} else if row.Late {
+				r.Kind, r.DelaySeconds = "late", (row.Delay-1)/vector.Second+1
+			}
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package pipeline is the step loop of one version: it runs input through the
+// operators, commits each step, takes checkpoints, and recovers from them.
+package pipeline
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/exec"
+	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
+	"github.com/reprise/reprise/vector"
+)
+
+// Config is one version, and how to run it.
+type Config struct {
+	Plan     *plan.Pipeline
+	PlanHash uint64
+	Version  *store.Version
+	Input    source.Config
+	Policies []Policy // by source
+	// LoadLookup returns the rows of a lookup's pinned copy.
+	LoadLookup func(lookup int, digest string) (*vector.Batch, error)
+	// BatchRows caps the rows that enter the operators at a time. Zero is no cap.
+	BatchRows          int
+	Memory             int64
+	CheckpointInterval time.Duration
+	// Horizon is how long a day's checkpoint is kept, in microseconds.
+	Horizon int64
+	// StatusCommand is how to see the version's status, for messages.
+	StatusCommand string
+	// Committed is told of each new step once it is durable. It may be nil.
+	Committed func(*store.Step)
+}
+
+// A Policy says which rows of a source stop the run instead of being set aside.
+type Policy struct{ StopOnBad, StopOnLate bool }
+
+// A Pipeline is a version's operators, and where they stand.
+type Pipeline struct {
+	Config
+	graph      *exec.Graph
+	at         *store.Step       // the last step computed, with every partition
+	loaded     []string          // the digest of each lookup that the graph holds
+	checkpoint *store.Checkpoint // the newest, durable or about to be
+	feeders    [][]*source.Feeder
+	packers    []*store.Packer
+}
+
+func newPipeline(config Config) *Pipeline {
+	if config.BatchRows == 0 {
+		config.BatchRows = math.MaxInt
+	}
+	p := &Pipeline{
+		Config: config,
+		graph:  exec.Build(config.Plan, config.Input.Workers),
+		at:     store.Start(len(config.Plan.Sources), len(config.Plan.Sinks)),
+		loaded: make([]string, len(config.Plan.Lookups)),
+	}
+	for range config.Input.Workers {
+		var feeders []*source.Feeder
+		for _, s := range config.Input.Sources {
+			feeders = append(feeders, source.NewFeeder(s, exec.SourceOrder()))
+		}
+		p.feeders, p.packers = append(p.feeders, feeders), append(p.packers, &store.Packer{})
+	}
+	return p
+}
+
+// UseLookups has the graph hold the pinned copies with the given digests.
+func (p *Pipeline) UseLookups(digests []string) error {
+	for i, digest := range digests {
+		if p.loaded[i] == digest {
+			continue
+		}
+		rows, err := p.LoadLookup(i, digest)
+		if err == nil {
+			err = p.graph.LoadLookup(i, rows)
+		}
+		if err != nil {
+			return err
+		}
+		p.loaded[i] = digest
+	}
+	return nil
+}
+
+// compute runs one step's input through the operators, and releases it. Only a
+// new step is subject to the policies: a journalled one has already happened.
+func (p *Pipeline) compute(step *source.Step, lookups []string, isNew bool) (*store.Commit, error) {
+	defer step.Release()
+	record := step.Record
+	record.Number, record.Semantics, record.Time, record.Lookups = p.at.Number+1, store.Semantics, p.Input.Now().UnixMicro(), lookups
+	if err := p.UseLookups(lookups); err != nil {
+		return nil, err
+	}
+	if err := p.push(step); err != nil {
+		return nil, err
+	}
+	commit := &store.Commit{Step: record}
+	for sink, extent := range p.at.Outputs {
+		blocks, err := exec.Drain(p.graph, sink, func(worker int, piece *vector.Batch) store.Block {
+			return p.packers[worker].Pack(piece, record.Backfill)
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, block := range blocks {
+			extent = extent.WithBlock(block)
+		}
+		commit.Blocks, record.Outputs = append(commit.Blocks, blocks), append(record.Outputs, extent)
+	}
+	var err error
+	if commit.Rejected, err = p.setAside(step, isNew); err != nil {
+		return nil, err
+	}
+	p.at.Apply(record)
+	return commit, nil
+}
+
+func (p *Pipeline) push(step *source.Step) error {
+	err := work.Each(p.Input.Workers, len(step.Pieces), func(worker, i int) error {
+		piece := &step.Pieces[i]
+		p.feeders[worker][piece.Source].Feed(piece, p.BatchRows, func(b *vector.Batch) { p.graph.Push(worker, piece.Source, b) })
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	watermarks := make([]int64, len(step.Record.Sources))
+	for i, s := range step.Record.Sources {
+		watermarks[i] = s.Watermark
+	}
+	return p.graph.Advance(watermarks)
+}
+
+func (p *Pipeline) outOfMemory(used int64) error {
+	return diag.New(diag.Failed, "open windows and joins hold %s, and the limit is %s", humanize.IBytes(uint64(used)), humanize.IBytes(uint64(p.Memory))).
+		WithHint("nothing is lost, and the run resumes where it stopped").
+		WithWay("see what keeps them open", p.StatusCommand).
+		WithWay("allow more", p.Input.Command+" --memory "+strings.ReplaceAll(humanize.IBytes(2*uint64(used)), " ", ""))
+}
+
+// SinkOrder returns the types of the order key in a sink's output log.
+func (p *Pipeline) SinkOrder(sink int) []vector.Type { return p.graph.SinkOrder(sink) }

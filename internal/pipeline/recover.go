@@ -1,0 +1,98 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/vector"
+)
+
+// Recover returns a pipeline that stands at a history's latest step. It loads
+// the checkpoint, if there is one, and runs the journalled steps after it again.
+// It fails at the first that does not give what the journal says. Replayed is
+// told of each, and may be nil.
+func Recover(ctx context.Context, config Config, history store.History, replayed func(*store.Step)) (*Pipeline, error) {
+	p := newPipeline(config)
+	if checkpoint := history.Checkpoint; checkpoint != nil {
+		if checkpoint.PlanHash != config.PlanHash {
+			return nil, diag.New(diag.Refused, "the checkpoint of step %d belongs to other SQL", checkpoint.Step.Number)
+		}
+		if err := config.Version.Restore(checkpoint, p.graph.Restore); err != nil {
+			return nil, err
+		}
+		p.at, p.checkpoint = checkpoint.Step.Clone(), checkpoint
+	}
+	if p.at.Number >= history.Latest.Number {
+		return p, nil
+	}
+	replayer, err := source.NewReplayer(ctx, config.Input, p.at, history.Latest)
+	if err != nil {
+		return nil, err
+	}
+	for record, err := range config.Version.Steps(p.at.Number) {
+		if err == nil {
+			err = p.replay(ctx, replayer, record)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if replayed != nil {
+			replayed(p.at)
+		}
+		if record.Number == history.Latest.Number {
+			return p, nil
+		}
+	}
+	return nil, fmt.Errorf("the journal is damaged: it ends at step %d of %d", p.at.Number, history.Latest.Number)
+}
+
+func (p *Pipeline) replay(ctx context.Context, replayer *source.Replayer, record *store.Step) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	step, err := replayer.Replay(record)
+	if err != nil {
+		return err
+	}
+	if _, err := p.compute(step, record.Lookups, false); err != nil {
+		return err
+	}
+	p.at.Time = record.Time
+	differs := func(what string, got, want store.Extent) error {
+		return diag.New(diag.Refused, "step %d differs: %s now has %d rows with digest %016x, and the journal has %d with %016x",
+			record.Number, what, got.Rows, got.Digest, want.Rows, want.Digest).
+			WithHint("the input is unchanged, so this is a fault in Reprise or in the machine; please report it")
+	}
+	for i, sink := range p.Plan.Sinks {
+		if p.at.Outputs[i] != record.Outputs[i] {
+			return differs("sink "+sink.Name, p.at.Outputs[i], record.Outputs[i])
+		}
+	}
+	if p.at.Rejected != record.Rejected {
+		return differs("the list of rows set aside", p.at.Rejected, record.Rejected)
+	}
+	return nil
+}
+
+// CheckOutputs checks that the output logs and the rejected rows are whole, and
+// are what the steps so far gave.
+func (p *Pipeline) CheckOutputs(ctx context.Context) error {
+	for i, sink := range p.Plan.Sinks {
+		stored, err := p.Version.DigestOutput(ctx, i, p.at.Outputs[i].Rows, vector.NewBatch(vector.TypesOf(sink.Columns), p.graph.SinkOrder(i)))
+		if err != nil {
+			return err
+		}
+		if stored != p.at.Outputs[i] {
+			return fmt.Errorf("the output log of sink %s does not hold the rows that the journal vouches for", sink.Name)
+		}
+	}
+	for _, err := range p.Version.Rejected(p.at.Rejected.Rows) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

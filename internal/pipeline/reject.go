@@ -1,0 +1,93 @@
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/exec"
+	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/vector"
+)
+
+// setAside returns the step's bad and late rows in input order, and counts them
+// in its record. A row that several operators refused is kept once as bad, and
+// once as late.
+func (p *Pipeline) setAside(step *source.Step, isNew bool) ([]store.Rejected, error) {
+	record := step.Record
+	for i, before := range p.at.Sources {
+		record.Sources[i].LateRows, record.Sources[i].BadRows = before.LateRows, before.BadRows
+	}
+	var rows []store.Rejected
+	for _, r := range p.rejections(step) {
+		row := store.Rejected{Source: r.Source, Partition: r.Partition, Offset: r.Offset, Late: r.Late, Reason: r.Reason, Raw: r.Values}
+		var name string
+		if r.Partition >= 0 {
+			row.Raw, row.Line, name = step.Raw(r.Source, r.Partition, r.Offset)
+		}
+		if counts := &record.Sources[r.Source]; r.Late {
+			counts.LateRows++
+			row.Delay = vector.Shift(r.Shortfall, p.Plan.Sources[r.Source].Delay)
+		} else {
+			counts.BadRows++
+		}
+		if policy := p.Policies[r.Source]; isNew && (r.Late && policy.StopOnLate || !r.Late && policy.StopOnBad) {
+			return nil, p.stopAt(row, name)
+		}
+		rows = append(rows, row)
+	}
+	record.Rejected = p.at.Rejected.WithRejected(rows)
+	return rows, nil
+}
+
+func (p *Pipeline) rejections(step *source.Step) []exec.Rejection {
+	all := p.graph.Rejections()
+	for i := range step.Pieces {
+		piece := &step.Pieces[i]
+		for bad := range piece.Bad {
+			all = append(all, exec.Rejection{
+				Fault: operator.Fault{Reason: bad.Reason}, Source: piece.Source, Partition: piece.Partition, Offset: bad.Offset, Watermark: bad.Watermark,
+			})
+		}
+	}
+	slices.SortFunc(all, func(a, b exec.Rejection) int {
+		if order := compareRows(&a, &b); order != 0 {
+			return order
+		}
+		// Of one row's verdicts, keep the one that needs the longest delay.
+		return cmp.Or(cmp.Compare(b.Shortfall, a.Shortfall), strings.Compare(a.Reason, b.Reason), bytes.Compare(a.Values, b.Values))
+	})
+	return slices.CompactFunc(all, func(a, b exec.Rejection) bool { return compareRows(&a, &b) == 0 })
+}
+
+func compareRows(a, b *exec.Rejection) int {
+	order := cmp.Or(cmp.Compare(a.Watermark, b.Watermark), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
+	switch {
+	case order != 0:
+		return order
+	case a.Late == b.Late:
+		return strings.Compare(a.Identity, b.Identity)
+	case a.Late:
+		return 1
+	default:
+		return -1
+	}
+}
+
+func (p *Pipeline) stopAt(row store.Rejected, partition string) error {
+	place, kind, option := fmt.Sprintf("%s:%d", partition, row.Line), "bad", "on_error"
+	if row.Partition < 0 {
+		place = string(row.Raw)
+	}
+	if row.Late {
+		kind, option = "late", "on_late"
+	}
+	return diag.New(diag.Failed, "%s: %s row: %s", place, kind, row.Reason).
+		WithHint("source %s has %s = 'stop'; to set such rows aside and go on, remove that option", p.Plan.Sources[row.Source].Name, option).
+		WithWay("then resume", p.Input.Command)
+}

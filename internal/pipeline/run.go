@@ -1,0 +1,160 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
+)
+
+// A task is the committer's next job: a step, or a checkpoint of the last step.
+type task struct {
+	commit *store.Commit
+	draft  *store.Draft
+}
+
+// Run computes and commits new steps, using the lookups with the given digests,
+// until the reader ends or ctx is cancelled. Either is a clean stop, and ends
+// with a checkpoint. Three steps overlap: one is read while the one before is
+// computed and the one before that is committed.
+func (p *Pipeline) Run(ctx context.Context, reader *source.Reader, writer *store.Writer, lookups []string) error {
+	var stateBytes atomic.Int64
+	reader.Crowded = func() bool { return stateBytes.Load() > p.Memory/2 }
+	reader.MustStep = !slices.Equal(lookups, p.at.Lookups)
+
+	// Each stage stops the ones before it by cancelling, and the ones after it by
+	// closing its channel. So the steps before a failure are still committed.
+	reading, stopReading := context.WithCancel(ctx)
+	computing, stopComputing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopReading()
+	defer stopComputing()
+	steps, tasks := make(chan *source.Step), make(chan task, 1)
+	var stages errgroup.Group
+	stages.Go(work.Guard(func() error {
+		defer close(steps)
+		return read(reading, reader, steps)
+	}))
+	stages.Go(work.Guard(func() error {
+		defer stopComputing()
+		return p.commitAll(writer, tasks)
+	}))
+	err := work.Guard(func() error { return p.computeAll(computing, steps, tasks, lookups, &stateBytes) })()
+	stopReading()
+	close(tasks)
+	err = cmp.Or(stages.Wait(), err)
+	for t := range tasks {
+		if t.draft != nil {
+			err = errors.Join(err, t.draft.Abandon())
+		}
+	}
+	return err
+}
+
+func read(ctx context.Context, reader *source.Reader, steps chan<- *source.Step) error {
+	for {
+		step, err := reader.Next(ctx)
+		if errors.Is(err, io.EOF) || ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		select {
+		case steps <- step:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, tasks chan<- task, lookups []string, stateBytes *atomic.Int64) error {
+	// The timer runs only while there are steps that no checkpoint covers.
+	var due <-chan time.Time
+	var dueAt time.Time
+	for {
+		if due == nil && p.uncovered() {
+			dueAt, due = time.Now().Add(p.CheckpointInterval), time.After(p.CheckpointInterval)
+		}
+		if due != nil && !time.Now().Before(dueAt) {
+			if err := p.takeCheckpoint(ctx, tasks); err != nil {
+				return err
+			}
+			due = nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-due:
+		case step, more := <-steps:
+			if !more {
+				return p.takeCheckpoint(ctx, tasks)
+			}
+			commit, err := p.compute(step, lookups, true)
+			if err != nil || !send(ctx, tasks, task{commit: commit}) {
+				return err
+			}
+			if stateBytes.Store(p.graph.Bytes()); stateBytes.Load() > p.Memory {
+				return cmp.Or(p.takeCheckpoint(ctx, tasks), p.outOfMemory(stateBytes.Load()))
+			}
+		}
+	}
+}
+
+// uncovered reports whether there are steps after the newest checkpoint.
+func (p *Pipeline) uncovered() bool {
+	return p.at.Number > 0 && (p.checkpoint == nil || p.checkpoint.Step.Number < p.at.Number)
+}
+
+func send(ctx context.Context, tasks chan<- task, t task) bool {
+	select {
+	case tasks <- t:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// takeCheckpoint writes the state after the last step, if that is new, and
+// leaves it to the committer to vouch for it once that step is durable.
+func (p *Pipeline) takeCheckpoint(ctx context.Context, tasks chan<- task) error {
+	if !p.uncovered() {
+		return nil
+	}
+	draft, err := p.Version.Draft(store.Checkpoint{Step: p.at.Clone(), PlanHash: p.PlanHash}, p.checkpoint, p.graph.Tables)
+	if err != nil {
+		return unwritable(err)
+	}
+	if p.checkpoint = draft.Checkpoint; !send(ctx, tasks, task{draft: draft}) {
+		return draft.Abandon()
+	}
+	return nil
+}
+
+func (p *Pipeline) commitAll(writer *store.Writer, tasks <-chan task) error {
+	pruner := store.Pruner{Version: p.Version, Horizon: p.Horizon}
+	for t := range tasks {
+		var err error
+		if t.draft != nil {
+			if err = t.draft.Commit(); err == nil {
+				err = pruner.Prune(p.Input.Now().UnixMicro())
+			}
+		} else if err = writer.Commit(t.commit); err == nil && p.Committed != nil {
+			p.Committed(t.commit.Step)
+		}
+		if err != nil {
+			return unwritable(err)
+		}
+	}
+	return nil
+}
+
+func unwritable(err error) error { return fmt.Errorf("cannot write to the state folder: %w", err) }

@@ -1,0 +1,152 @@
+package source
+
+import (
+	"cmp"
+	"sort"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/vector"
+)
+
+// A stream is a source as one reader sees it.
+type stream struct {
+	*Source
+	index      int
+	partitions []*partition
+	// floor is the watermark as of the last step. No later row's is below it.
+	floor  int64
+	rows   int64
+	probed bool // some row is known to decode
+}
+
+// A partition is the read-ahead of one log.
+type partition struct {
+	store.PartitionState                      // as of the last step, but for what polls have seen
+	journalled           store.PartitionState // as the journal has it
+	stream               *stream
+	movedAt              time.Time // when its end last moved
+
+	reader connector.Reader
+	queue  []*chunk // claimed, and not wholly given to steps
+	// The chunks of the queue before these have been placed, and wholly judged.
+	placed, judged int
+	placedAt       connector.Position
+	drained        bool // all that the last poll saw has been claimed
+
+	scanClock int64 // the clock after the last judged row
+	span      int64 // how far the last chunk moved it
+	streak    int   // consecutive jumps that the wall clock vetoed
+	// peeked says that its first watermark is known. notBefore holds that if the
+	// chunks that showed it were dropped to save memory.
+	peeked    bool
+	notBefore int64
+	heapIndex int
+}
+
+func (s *stream) add(state store.PartitionState) *partition {
+	p := &partition{PartitionState: state, stream: s, peeked: !s.timed() || state.Clock != vector.MinTime, notBefore: vector.MinTime}
+	p.rewind()
+	s.partitions = append(s.partitions, p)
+	return p
+}
+
+// rewind forgets what was read ahead. No chunk may be loading.
+func (p *partition) rewind() {
+	for _, c := range p.queue {
+		c.release()
+	}
+	p.reader, p.queue, p.placed, p.judged, p.drained = nil, nil, 0, 0, false
+	p.placedAt, p.scanClock = p.Position, p.Clock
+}
+
+// claim returns the next chunk before the offset limit, or nil.
+func (p *partition) claim(size int, limit int64, complete bool) *chunk {
+	if p.reader == nil {
+		p.reader = p.stream.Connector.Open(p.Partition, complete)
+	}
+	claimed := p.reader.Next(size, limit)
+	if p.drained = claimed == nil; p.drained {
+		return nil
+	}
+	c := p.stream.newChunk(claimed)
+	p.queue = append(p.queue, c)
+	return c
+}
+
+// place carries the position across the chunks that have loaded.
+func (p *partition) place() (err error) {
+	for ; p.placed < len(p.queue) && p.queue[p.placed].loaded; p.placed++ {
+		c := p.queue[p.placed]
+		if c.end, err = c.Place(p.placedAt); err != nil {
+			return err
+		}
+		p.placedAt = c.end
+	}
+	return nil
+}
+
+func (p *partition) loading() int { return len(p.queue) - p.placed }
+
+// seenAll reports whether no row can follow the placed ones, until the next poll.
+func (p *partition) seenAll() bool { return p.drained && p.loading() == 0 }
+
+// atEdge reports whether the partition has nothing unread.
+func (p *partition) atEdge() bool { return p.drained && len(p.queue) == 0 }
+
+// A point is a place in the merged order, short of the offset.
+type point struct {
+	watermark         int64
+	source, partition int
+}
+
+func (a point) compare(b point) int {
+	return cmp.Or(cmp.Compare(a.watermark, b.watermark), cmp.Compare(a.source, b.source), cmp.Compare(a.partition, b.partition))
+}
+
+func (p *partition) pointAt(clock int64) point {
+	return point{p.stream.watermark(clock, p.stream.floor), p.stream.index, p.Index}
+}
+
+// frontier returns a point that no row yet to be judged is before.
+func (p *partition) frontier() point { return p.pointAt(max(p.scanClock, p.notBefore)) }
+
+// nextWatermark returns the watermark of the next unread row, or the greatest
+// bound on it that is known.
+func (p *partition) nextWatermark() int64 {
+	for _, c := range p.queue[:p.placed] {
+		if c.taken < c.judged {
+			return p.pointAt(c.clock(c.taken)).watermark
+		}
+	}
+	return p.frontier().watermark
+}
+
+// take moves the judged rows up to a point into pieces, and returns the ranges
+// of them in which the clock was frozen.
+func (p *partition) take(until point, pieces []Piece) ([]Piece, []store.Range) {
+	var frozen []store.Range
+	for p.placed > 0 {
+		c := p.queue[0]
+		from := c.taken
+		c.taken += sort.Search(c.judged-from, func(i int) bool { return p.pointAt(c.clock(from+i)).compare(until) > 0 })
+		if c.taken > from {
+			c.users.Add(1)
+			pieces = append(pieces, Piece{p.stream.index, p.Index, p.Name, c, from, c.taken, p.stream.floor})
+			frozen = c.appendFrozen(frozen, from, p.Clock)
+			p.Clock, p.Earliest = c.clock(c.taken-1), min(p.Earliest, c.earliest)
+			p.stream.rows += int64(c.taken - from)
+		}
+		if c.taken < c.len() || p.judged == 0 {
+			if c.taken > from {
+				p.Position = c.PositionAt(c.offsets[c.taken])
+			}
+			break
+		}
+		p.Position = c.end
+		p.queue[0], p.queue, p.placed, p.judged = nil, p.queue[1:], p.placed-1, p.judged-1
+		c.release()
+	}
+	return pieces, frozen
+}

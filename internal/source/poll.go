@@ -1,0 +1,77 @@
+package source
+
+import (
+	"context"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/vector"
+)
+
+// poll learns how far each partition reaches, and finds new ones.
+func (r *Reader) poll(ctx context.Context) error {
+	first, began := r.polledAt.IsZero(), time.Now()
+	r.polledAt = r.Now()
+	for _, s := range r.streams {
+		sightings, err := s.look(ctx)
+		if err != nil {
+			return err
+		}
+		for i, seen := range sightings {
+			if i == len(s.partitions) {
+				r.discover(s, seen)
+			}
+			if err := r.update(s.partitions[i], seen); err != nil {
+				return err
+			}
+		}
+	}
+	// The first poll reads files through to check them, which says nothing of the next.
+	if !first {
+		r.pollCost = time.Since(began)
+	}
+	return nil
+}
+
+func (s *stream) look(ctx context.Context) ([]connector.Sighting, error) {
+	known := make([]connector.Partition, len(s.partitions))
+	for i, p := range s.partitions {
+		known[i] = p.Partition
+	}
+	return s.Connector.Poll(ctx, known)
+}
+
+func (r *Reader) discover(s *stream, seen connector.Sighting) {
+	state := store.PartitionState{Index: len(s.partitions), Partition: seen.Partition, Clock: vector.MinTime, Earliest: vector.MaxTime}
+	if !r.started {
+		state.InitialEnd = seen.End
+	}
+	s.add(state)
+}
+
+func (r *Reader) update(p *partition, seen connector.Sighting) error {
+	if p.movedAt.IsZero() && !seen.Modified.IsZero() && seen.Modified.Before(r.polledAt) {
+		p.movedAt = seen.Modified
+	} else if p.movedAt.IsZero() || seen.End != p.End {
+		p.movedAt = r.polledAt
+	}
+	if lost := seen.End - seen.Offset; seen.Gone && lost > 0 {
+		if !r.AcceptGap {
+			return diag.New(diag.Refused, "%s is gone, and its bytes %d to %d were never read", seen.Name, seen.Offset, seen.End-1).
+				WithWay("read them", "restore the file").
+				WithWay("go on without them, on record", r.Command+" --accept-gap")
+		}
+		p.Lost, seen.End = p.Lost+lost, seen.Offset
+	}
+	stale := seen.End < p.End || seen.Name != p.Name || seen.Identity != p.Identity || seen.Gone != p.Gone
+	p.drained = p.drained && seen.End == p.End
+	if p.Partition = seen.Partition; stale {
+		p.rewind()
+	}
+	return nil
+}
+
+// Partitions returns how many partitions a source has had.
+func (r *Reader) Partitions(source int) int { return len(r.streams[source].partitions) }

@@ -1,0 +1,225 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/vector"
+)
+
+// Until says when reading ends.
+type Until uint8
+
+// The ends.
+const (
+	Forever  Until = iota // follow the input
+	CaughtUp              // stop after what is there now, and leave time where it is
+	End                   // what is there now is all there will ever be
+)
+
+// Config is what to read, and how. Neither the sizes nor the number of workers
+// can show in any result.
+type Config struct {
+	Sources               []*Source
+	Until                 Until
+	Workers               int
+	ChunkBytes, StepBytes int
+	// AcceptGap lets reading go on when a partition vanishes with unread records.
+	AcceptGap bool
+	// Command is how to run the pipeline again, for messages.
+	Command string
+	Now     func() time.Time
+}
+
+// A Reader makes new steps.
+type Reader struct {
+	Config
+	// Crowded reports that operator state is large, so no partition may run ahead
+	// of one that has nothing to read. It may be nil.
+	Crowded func() bool
+	// MustStep asks for a step even if the input has not changed.
+	MustStep bool
+
+	streams  []*stream
+	loaders  loaders
+	last     store.Step // only Backfill and Edge
+	started  bool       // the journal has a step
+	done     bool
+	polledAt time.Time
+	pollCost time.Duration
+}
+
+func newStreams(sources []*Source, from *store.Step) []*stream {
+	streams := make([]*stream, len(sources))
+	for i, at := range from.Sources {
+		streams[i] = &stream{Source: sources[i], index: i, floor: at.Watermark, rows: at.Rows, probed: at.Rows > 0}
+		for _, p := range at.Partitions {
+			streams[i].add(p.PartitionState).journalled = p.PartitionState
+		}
+	}
+	return streams
+}
+
+// NewReader returns a reader of what follows the latest step. It refuses if
+// the input that was read before has changed, and fails on a wrong schema.
+func NewReader(ctx context.Context, config Config, latest *store.Step) (*Reader, error) {
+	r := &Reader{
+		Config: config, streams: newStreams(config.Sources, latest), loaders: make(loaders, config.Workers),
+		last: store.Step{Backfill: latest.Backfill, Edge: latest.Edge}, started: latest.Number > 0,
+	}
+	if err := r.poll(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.probeAll(); !errors.Is(err, connector.ErrMoved) {
+		return r, err
+	}
+	return r, nil
+}
+
+// Next returns the next step, waiting for one if the input is followed. It
+// returns io.EOF when there will be no more.
+func (r *Reader) Next(ctx context.Context) (*Step, error) {
+	const (
+		busyPause, quietPause = 5 * time.Millisecond, 100 * time.Millisecond
+		backlogPause          = time.Second
+		pollsShare            = 10 // polls take at most one part in this of the time
+		maxMoves              = 100
+	)
+	pause, moves := busyPause, 0
+	mustPoll := false
+	for !r.done {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if mustPoll || r.Until == Forever && r.Now().Sub(r.polledAt) >= max(backlogPause, pollsShare*r.pollCost) {
+			if err := r.poll(ctx); err != nil {
+				return nil, err
+			}
+		}
+		step, stalled, err := r.advance()
+		switch mustPoll = false; {
+		case errors.Is(err, connector.ErrMoved) && moves < maxMoves:
+			r.each((*partition).rewind)
+			mustPoll, moves = true, moves+1
+		case err != nil || step != nil:
+			return step, err
+		case stalled && r.Until == Forever:
+			select {
+			case <-time.After(max(pause, pollsShare*r.pollCost)):
+			case <-ctx.Done():
+			}
+			mustPoll, pause = true, min(2*pause, quietPause)
+		}
+	}
+	return nil, io.EOF
+}
+
+// advance reads one step's worth and cuts it. The step is nil if nothing
+// changed. Stalled says that nothing more can be read before the next poll.
+func (r *Reader) advance() (step *Step, stalled bool, err error) {
+	if err := r.probeAll(); err != nil {
+		return nil, false, err
+	}
+	limit := r.runAheadLimit()
+	if stalled, err = r.readAhead(limit); err != nil {
+		return nil, false, err
+	}
+	r.each(func(p *partition) {
+		if frontier := p.frontier(); !p.seenAll() && frontier.compare(limit) < 0 {
+			limit = frontier
+		}
+	})
+	return r.cut(limit), stalled, nil
+}
+
+func (r *Reader) each(visit func(*partition)) {
+	for _, s := range r.streams {
+		for _, p := range s.partitions {
+			visit(p)
+		}
+	}
+}
+
+func lastPoint() point { return point{vector.MaxTime, math.MaxInt, 0} }
+
+// runAheadLimit returns how far reading may go. Others run ahead of a partition
+// or a source that has nothing, which keeps results open, only while there is
+// room for the state that this takes.
+func (r *Reader) runAheadLimit() point {
+	limit := lastPoint()
+	if r.Until != Forever || r.Crowded == nil || !r.Crowded() {
+		return limit
+	}
+	for _, s := range r.streams {
+		quiet := s.timed()
+		for _, p := range s.partitions {
+			if quiet = quiet && p.atEdge(); s.timed() && p.atEdge() && !r.isIdle(p) {
+				limit.watermark = min(limit.watermark, p.frontier().watermark)
+			}
+		}
+		if quiet {
+			limit.watermark = min(limit.watermark, s.floor)
+		}
+	}
+	return limit
+}
+
+func (r *Reader) isIdle(p *partition) bool {
+	return r.Until != End && p.atEdge() && (p.Gone || r.polledAt.Sub(p.movedAt) >= p.stream.IdleTimeout)
+}
+
+// cut makes a step of the judged rows up to a point, or returns nil if that
+// would change nothing.
+func (r *Reader) cut(until point) *Step {
+	// The steps that only close what the initial input left open count as backfill too.
+	initial, later := false, false
+	r.each(func(p *partition) { initial, later = initial || p.Offset < p.InitialEnd, later || p.End > p.InitialEnd })
+	record := &store.Step{Edge: true, Backfill: r.last.Backfill && !r.last.Edge && (initial || !later)}
+	step, changed := &Step{Record: record}, !r.started || r.MustStep
+	for _, s := range r.streams {
+		var at store.Source
+		for _, p := range s.partitions {
+			var frozen []store.Range
+			step.Pieces, frozen = p.take(until, step.Pieces)
+			p.Idle, record.Edge = r.isIdle(p), record.Edge && p.atEdge()
+			if p.PartitionState != p.journalled {
+				at.Partitions, p.journalled = append(at.Partitions, store.Partition{PartitionState: p.PartitionState, Frozen: frozen}), p.PartitionState
+			}
+		}
+		at.Watermark, at.Rows = max(s.floor, r.watermarkOf(s)), s.rows
+		changed = changed || len(at.Partitions) > 0 || at.Watermark > s.floor
+		record.Sources, s.floor = append(record.Sources, at), at.Watermark
+	}
+	// Reaching the edge is news, even with nothing else to say. Leaving it is not.
+	if r.done = record.Edge && r.Until != Forever; !changed && (r.last.Edge || !record.Edge) {
+		return nil
+	}
+	r.last, r.started, r.MustStep = store.Step{Backfill: record.Backfill, Edge: record.Edge}, true, false
+	return step
+}
+
+// watermarkOf returns the least watermark of the partitions that are not idle,
+// or the greatest if all are.
+func (r *Reader) watermarkOf(s *stream) int64 {
+	least, greatest, allIdle, quiet := vector.MaxTime, vector.MinTime, r.Until != End, s.CloseAfter > 0 && r.Until != End
+	for _, p := range s.partitions {
+		watermark := p.nextWatermark()
+		if !p.Idle && (r.Until != End || !p.atEdge()) {
+			least, allIdle = min(least, watermark), false
+		}
+		greatest, quiet = max(greatest, watermark), quiet && p.atEdge() && r.polledAt.Sub(p.movedAt) >= s.CloseAfter
+	}
+	if allIdle {
+		least = greatest
+	}
+	if quiet && s.timed() && len(s.partitions) > 0 {
+		// Whole seconds keep a quiet source from filling the journal.
+		return max(least, s.watermark(r.polledAt.Truncate(time.Second).UnixMicro(), s.floor))
+	}
+	return least
+}

@@ -1,0 +1,197 @@
+// Package source turns partitions into steps: it reads and decodes chunks in
+// parallel, keeps each partition's clock, and cuts the merged order.
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/expr"
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
+)
+
+// A Source is one stream, and the rules for its time.
+type Source struct {
+	*plan.Source
+	Connector connector.Source
+	// MaxJump is how far, in microseconds, a row may move its partition's clock
+	// without the support of the rows after it.
+	MaxJump     int64
+	IdleTimeout time.Duration
+	// CloseAfter is how long the source may be quiet before its watermark follows
+	// the wall clock. Zero is for ever.
+	CloseAfter time.Duration
+
+	chunks sync.Pool
+}
+
+// MetadataTypes returns the keys of METADATA FROM, and the type of each.
+func MetadataTypes() map[string]vector.Type {
+	return map[string]vector.Type{"offset": vector.Of(vector.BigInt), "partition": vector.Of(vector.Integer), "file": vector.Of(vector.Varchar)}
+}
+
+func (s *Source) timed() bool { return s.Time >= 0 }
+
+// watermark returns that of a row after which its partition's clock is as given.
+func (s *Source) watermark(clock, floor int64) int64 {
+	return max(vector.Shift(clock, -s.Delay), floor)
+}
+
+// A chunk is decoded records of one partition.
+type chunk struct {
+	connector.Chunk
+	source  *Source
+	rows    *format.Rows
+	columns []*vector.Vector // stored, metadata, computed
+	offsets []int64
+
+	// The clock after row i is max(clocks[i], carried). A worker fills clocks with
+	// the greatest time so far in the chunk, and sums the chunk up in the next
+	// three fields, so that the serial pass seldom has to look at rows.
+	clocks                       []int64
+	first, earliest, longestJump int64
+	carried                      int64
+	vetoed                       bool // some row's time was not believed
+
+	size          int // as claimed
+	loaded        bool
+	end           connector.Position
+	judged, taken int // rows whose clock is settled; rows given to steps
+	users         atomic.Int32
+}
+
+func (c *chunk) len() int { return len(c.offsets) }
+
+func (c *chunk) clock(row int) int64 {
+	if !c.source.timed() {
+		return vector.MinTime
+	}
+	return max(c.clocks[row], c.carried)
+}
+
+// time returns a row's event time, if it has one.
+func (c *chunk) time(row int) (int64, bool) {
+	times := c.columns[c.source.Time]
+	return times.Ints[row], !times.IsNull(row)
+}
+
+func (c *chunk) release() {
+	if c.users.Add(-1) == 0 {
+		c.Release()
+		c.source.chunks.Put(c)
+	}
+}
+
+// newChunk wraps a chunk that has been claimed, for one user.
+func (s *Source) newChunk(claimed connector.Chunk) *chunk {
+	c, _ := s.chunks.Get().(*chunk)
+	if c == nil {
+		c = &chunk{source: s, rows: format.NewRows(s.Stored)}
+		c.columns = slices.Concat(c.rows.Columns, vector.NewBatch(vector.TypesOf(s.Columns()[len(s.Stored):]), nil).Columns)
+	}
+	c.Chunk, c.size, c.loaded, c.judged, c.taken, c.carried, c.vetoed = claimed, claimed.Size(), false, 0, 0, vector.MinTime, false
+	c.users.Store(1)
+	return c
+}
+
+// A loader is one worker's means of decoding one source.
+type loader struct {
+	decoder  format.Decoder
+	computed []*expr.Evaluator
+}
+
+// loaders holds a loader for each worker and source, made when first needed.
+type loaders []map[*Source]*loader
+
+func (all loaders) of(worker int, s *Source) *loader {
+	if all[worker] == nil {
+		all[worker] = map[*Source]*loader{}
+	}
+	if all[worker][s] == nil {
+		l := &loader{decoder: s.Connector.NewDecoder()}
+		for _, column := range s.Computed {
+			l.computed = append(l.computed, expr.NewEvaluator(column.Expr))
+		}
+		all[worker][s] = l
+	}
+	return all[worker][s]
+}
+
+// load decodes a chunk of the partition with the given number and name.
+func (l *loader) load(c *chunk, partition int, name string) {
+	c.offsets = c.Load(l.decoder, c.rows, c.offsets[:0])
+	c.first, c.earliest, c.longestJump = vector.MinTime, vector.MaxTime, 0
+	if c.len() == 0 {
+		return
+	}
+	s, decodeFailures := c.source, len(c.rows.Bad)
+	for i, m := range s.Metadata {
+		fillMetadata(c.columns[len(s.Stored)+i], m.Key, c.offsets, partition, name)
+	}
+	for i, evaluator := range l.computed {
+		at := len(s.Stored) + len(s.Metadata) + i
+		results, failures := evaluator.Eval(&vector.Batch{Len: c.len(), Columns: c.columns[:at]})
+		c.columns[at].Reset()
+		c.columns[at].AppendRange(results[0], 0, c.len())
+		c.columns[at].Own()
+		for _, failure := range failures {
+			c.rows.Bad = append(c.rows.Bad, format.BadRow{Row: failure.Row, Reason: "column " + s.Computed[i].Name + ": " + failure.Reason})
+		}
+	}
+	if s.timed() {
+		c.summarise()
+	}
+	if len(c.rows.Bad) > decodeFailures {
+		slices.SortStableFunc(c.rows.Bad, func(a, b format.BadRow) int { return cmp.Compare(a.Row, b.Row) })
+		c.rows.Bad = slices.CompactFunc(c.rows.Bad, func(a, b format.BadRow) bool { return a.Row == b.Row })
+	}
+}
+
+func fillMetadata(v *vector.Vector, key string, offsets []int64, partition int, name string) {
+	v.Resize(len(offsets))
+	switch key {
+	case "offset":
+		copy(v.Ints, offsets)
+	case "partition":
+		fill(v.Ints, int64(partition))
+	case "file":
+		fill(v.Strings, strings.ToValidUTF8(name, "\uFFFD"))
+	}
+}
+
+func fill[T any](values []T, value T) {
+	for i := range values {
+		values[i] = value
+	}
+}
+
+// summarise fills in the clocks as if every time were believed.
+func (c *chunk) summarise() {
+	times := c.columns[c.source.Time]
+	c.clocks = slices.Grow(c.clocks[:0], c.len())[:c.len()]
+	clock, earliest, longestJump, noTime := vector.MinTime, vector.MaxTime, uint64(0), ""
+	for row, t := range times.Ints {
+		if times.IsNull(row) {
+			if noTime == "" {
+				noTime = fmt.Sprintf("it has no event time: %s is missing or NULL", c.source.Columns()[c.source.Time].Name)
+			}
+			c.rows.Bad, c.clocks[row] = append(c.rows.Bad, format.BadRow{Row: row, Reason: noTime}), clock
+			continue
+		}
+		if clock == vector.MinTime {
+			c.first, clock = t, t
+		}
+		next := max(clock, t)
+		longestJump, earliest = max(longestJump, uint64(next-clock)), min(earliest, t)
+		c.clocks[row], clock = next, next
+	}
+	c.earliest, c.longestJump = earliest, int64(min(longestJump, uint64(vector.MaxTime)))
+}
