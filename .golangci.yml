@@ -109,7 +109,8 @@ linters:
     #   function
     #   text
     #   vector*
-    #   disk, blob, diag, work, codec
+    #   disk, blob, diag, work
+    #   codec
     #
     # Those marked * are public, and the rest but cmd are under internal/. Each rule denies one package to all files
     # except its own and those of the packages it lists, so a new package can import none of ours until it has a place.
@@ -231,7 +232,8 @@ linters:
         codec:
           files: [$all, &codec "!${config-path}/internal/codec/**",
                   *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
-                  *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector]
+                  *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector,
+                  *disk, *blob, *diag, *work]
           deny: [{pkg: github.com/reprise/reprise/internal/codec, desc: *layout}]
 
         # Packages that compute results touch no disk, network, wall clock or global randomness.
