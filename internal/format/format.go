@@ -60,6 +60,8 @@ type Rows struct {
 	// converted is NULL and leaves the row's other values in place. A record
 	// that is not well formed is NULL in every column.
 	Bad []BadRow
+	// Lines is how many newlines the data holds.
+	Lines int
 }
 
 // A BadRow is a record that did not decode.

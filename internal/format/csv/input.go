@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,6 +62,7 @@ const minRoom = 256
 func (d *decoder) Decode(fileLayout format.Layout, data []byte, out *format.Rows) {
 	l, r := fileLayout.(*layout), &d.record
 	out.Records, out.Bad = out.Records[:0], out.Bad[:0]
+	out.Lines = bytes.Count(data, []byte("\n"))
 	for _, v := range out.Columns {
 		v.Reset()
 	}

@@ -29,8 +29,9 @@ type decoder struct {
 	stops, foreign buffer // see mark
 	bitmaps        []byte // their memory
 
-	root *field
-	out  *format.Rows
+	root   *field
+	routes routes
+	out    *format.Rows
 
 	brokenAt int    // where the syntax last broke
 	expected string // what should have been there
@@ -47,6 +48,7 @@ type decoder struct {
 func newDecoder(row vector.Type) *decoder {
 	return &decoder{
 		root:    newField("", row),
+		routes:  newRoutes(canFollowRoutes()),
 		inner:   [2]*lead{&unknown, &unknown},
 		objects: scope{closer: '}'},
 		arrays:  scope{closer: ']'},
@@ -78,35 +80,54 @@ func (d *decoder) Decode(_ format.Layout, data []byte, out *format.Rows) {
 
 // scanLines finds the records, and the tokens of each.
 func (d *decoder) scanLines() {
-	data, root, records := d.data, d.root, d.out.Records
+	r, blanks := &d.routes, 0
+	r.lessons = chunkLessons
 	for start := 0; start < len(d.text); {
-		pos := data.skipSpace(start)
-		if data.at(pos) == '\n' {
-			start = pos + 1
+		missed := r.enabled && r.pause == 0
+		if missed {
+			if start = d.shortcut(start); start == len(d.text) {
+				break
+			}
+		} else if r.pause > 0 {
+			r.pause--
+		}
+		if pos := d.data.skipSpace(start); d.data.at(pos) == '\n' {
+			start, blanks = pos+1, blanks+1
 			continue
 		}
-		row := len(records)
-		root.reserve(row)
-		if data.at(pos) != '{' {
-			pos = d.fail(pos, anObject)
-		} else if pos = d.container(pos, root.scope, &root.opening, row, 1); pos >= 0 {
-			if pos = data.skipSpace(pos); data.at(pos) != '\n' {
-				pos = d.fail(pos, aLineEnd)
-			}
+		next, ok := d.scanLine(start)
+		if ok && missed {
+			d.learnRoute(start, next)
 		}
-		if pos < 0 {
-			pos = start + strings.IndexByte(d.text[start:], '\n')
-			root.forget(row)
-			d.out.Bad = append(d.out.Bad, format.BadRow{Row: row, Reason: d.explainSyntax(start, pos)})
-		}
-		end := pos
-		if data.at(end-1) == '\r' {
-			end--
-		}
-		records = append(records, vector.Span{Start: int32(start), End: int32(end)})
-		start = pos + 1
+		start = next
 	}
-	d.out.Records = records
+	d.out.Lines = len(d.out.Records) + blanks
+}
+
+// scanLine adds the record at start. It returns the start of the next line, and
+// whether this one was well formed.
+func (d *decoder) scanLine(start int) (next int, ok bool) {
+	data, root, row := d.data, d.root, len(d.out.Records)
+	root.reserve(row)
+	pos := data.skipSpace(start)
+	if data.at(pos) != '{' {
+		pos = d.fail(pos, anObject)
+	} else if pos = d.container(pos, root.scope, &root.opening, row, 1); pos >= 0 {
+		if pos = data.skipSpace(pos); data.at(pos) != '\n' {
+			pos = d.fail(pos, aLineEnd)
+		}
+	}
+	if ok = pos >= 0; !ok {
+		pos = start + strings.IndexByte(d.text[start:], '\n')
+		root.forget(row)
+		d.out.Bad = append(d.out.Bad, format.BadRow{Row: row, Reason: d.explainSyntax(start, pos)})
+	}
+	end := pos
+	if data.at(end-1) == '\r' {
+		end--
+	}
+	d.out.Records = append(d.out.Records, vector.Span{Start: int32(start), End: int32(end)})
+	return pos + 1, ok
 }
 
 // explainSyntax says how the line at [start, end) broke.

@@ -3,6 +3,7 @@ package json
 import (
 	"encoding/binary"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -55,20 +56,16 @@ func appendUnescaped(dst []byte, s string) ([]byte, bool) {
 
 // codeUnit reads the \uXXXX that starts s.
 func codeUnit(s string) rune {
-	return hexValue(s[2])<<12 | hexValue(s[3])<<8 | hexValue(s[4])<<4 | hexValue(s[5])
+	return rune(hexValues[s[2]])<<12 | rune(hexValues[s[3]])<<8 | rune(hexValues[s[4]])<<4 | rune(hexValues[s[5]])
 }
 
-// hexValue returns the value of a hexadecimal digit, or -1.
-func hexValue(c byte) rune {
-	switch {
-	case isDigit(c):
-		return rune(c - '0')
-	case c|0x20-'a' < 6:
-		return rune(c|0x20-'a') + 10
-	default:
-		return -1
+// hexValues holds the value of each hexadecimal digit, and -1 for other bytes.
+var hexValues = func() (values [256]int8) {
+	for c := range values {
+		values[c] = int8(strings.IndexRune("0123456789abcdef", unicode.ToLower(rune(c))))
 	}
-}
+	return values
+}()
 
 // appendString appends s in quotes, escaping only what JSON requires.
 func appendString(dst []byte, s string) []byte {

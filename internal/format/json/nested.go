@@ -66,18 +66,14 @@ func (d *decoder) take(f *field, row, pos int) int {
 	pos = data.skipSpace(pos)
 	var end int
 	switch c := data.at(pos); {
-	case c == '"':
-		end = d.skipString(pos + 1)
 	case c == '[':
 		end = d.container(pos, &d.arrays, &d.inner[0], row, 1)
 	case c == '{' && f.scope != nil:
 		end = d.container(pos, f.scope, &f.opening, row, 1)
 	case c == '{':
 		end = d.container(pos, &d.objects, &d.inner[1], row, 1)
-	case c > '9':
-		end = pos + literals[c>>3&3].length
 	default:
-		end = d.skipNumber(pos)
+		end = d.skipScalar(pos)
 	}
 	if f.used() {
 		f.tokens[row] = token{start: int32(pos), end: int32(end)}

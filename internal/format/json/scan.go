@@ -67,11 +67,11 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 			pos++
 			continue
 		default:
-			literal := &literals[c>>3&3]
-			if data.word(pos)&literal.mask != literal.word {
+			want := &literals[c>>3&3]
+			if data.word(pos)&want.mask != want.word {
 				return d.fail(pos, "a value")
 			}
-			pos += literal.length
+			pos += want.length
 		}
 		if f := l.field; f != nil {
 			if t := &f.tokens[row]; t.end == 0 || f.contest(row, l.match) {
@@ -92,16 +92,31 @@ func (d *decoder) container(pos int, in *scope, opening **lead, row, depth int) 
 	}
 }
 
-// literals is indexed by the two bits in which f, n and t differ. A table spares
-// a branch on which it is, and that is hard to predict.
-var literals = [4]struct {
+// A literal is true, false or null, as the first bytes of a word.
+type literal struct {
 	word, mask uint64
 	length     int
-}{
+}
+
+// literals is indexed by the two bits in which f, n and t differ. A table spares
+// a branch on which it is, and that is hard to predict.
+var literals = [4]literal{
 	{'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32, 1<<40 - 1, 5},
 	{'n' | 'u'<<8 | 'l'<<16 | 'l'<<24, 1<<32 - 1, 4},
 	{'t' | 'r'<<8 | 'u'<<16 | 'e'<<24, 1<<32 - 1, 4},
 	{word: 1},
+}
+
+// skipScalar passes over a string, number or literal that is known to be well formed.
+func (d *decoder) skipScalar(pos int) int {
+	switch c := d.data.at(pos); {
+	case c == '"':
+		return d.skipString(pos + 1)
+	case c > '9':
+		return pos + literals[c>>3&3].length
+	default:
+		return d.skipNumber(pos)
+	}
 }
 
 // skipString scans the rest of a string, from a position inside it.
@@ -119,7 +134,7 @@ func (d *decoder) skipString(pos int) int {
 		}
 		if data.at(pos) == 'u' {
 			for range 4 {
-				if pos++; hexValue(data.at(pos)) < 0 {
+				if pos++; hexValues[data.at(pos)] < 0 {
 					return d.fail(pos, `four hexadecimal digits after \u`)
 				}
 			}

@@ -1,0 +1,14 @@
+//go:build !amd64 || purego
+
+package json
+
+import "github.com/reprise/reprise/vector"
+
+func canFollowRoutes() bool { return false }
+
+// followRoutes reads no lines here, which leaves them all to the scanner.
+func followRoutes(_ *gap, _ []byte, _ buffer, _ []vector.Span, start, row int) (nextStart, nextRow int) {
+	return start, row
+}
+
+func markBlocks(stops, foreign, data []byte) { markPortable(stops, foreign, data) }

@@ -1,5 +1,0 @@
-//go:build !amd64 || purego
-
-package json
-
-func markBlocks(stops, foreign, data []byte) { markPortable(stops, foreign, data) }
