@@ -1,15 +1,11 @@
 package json
 
 import (
-	"math/bits"
-	"slices"
-	"unicode/utf8"
-
 	"github.com/reprise/reprise/vector"
 )
 
-// convert fills v, which has a row for each of f's tokens. The loops in this
-// file take the usual spellings of the usual types, and leave all else to
+// convert fills v, which has a row for each of f's tokens. The loops that it
+// calls take the usual spellings of the usual types, and leave all else to
 // [decoder.convertValue].
 func (d *decoder) convert(f *field, v *vector.Vector) {
 	switch kind := v.Type.Kind; {
@@ -34,35 +30,6 @@ func (d *decoder) convert(f *field, v *vector.Vector) {
 // starts reports whether t is the only value for its field, and begins with c.
 func (t token) starts(data buffer, c byte) bool {
 	return t.end != 0 && t.match < repeated && data.at(int(t.start)) == c
-}
-
-// convertStrings first takes every string to be plain ASCII, and then returns to
-// those that may not be. That keeps a branch on each one's contents out of the loop.
-func (d *decoder) convertStrings(f *field, v *vector.Vector) {
-	data, values := d.data, v.Strings[:len(f.tokens)]
-	d.doubtful = slices.Grow(d.doubtful[:0], len(f.tokens))
-	doubtful, count := d.doubtful[:len(f.tokens)], 0
-	for row, t := range f.tokens {
-		if !t.starts(data, '"') {
-			d.convertValue(f, v, row)
-			continue
-		}
-		start, end := int(t.start)+1, int(t.end)-1
-		values[row] = d.text[start:end]
-		// In a plain string the first marked byte is the closing quote. In a long
-		// one that is out of sight, and the bit that stands in for it is too early.
-		marked := bits.TrailingZeros64(d.stops.bitsFrom(start) | d.foreign.bitsFrom(start) | 1<<visibleBits)
-		doubtful[count] = int32(row)
-		if marked != end-start {
-			count++
-		}
-	}
-	for _, row := range doubtful[:count] {
-		t := f.tokens[row]
-		if d.stops.nextStop(int(t.start)+1) != int(t.end)-1 || !utf8.ValidString(values[row]) {
-			d.convertValue(f, v, int(row))
-		}
-	}
 }
 
 func (d *decoder) convertDoubles(f *field, v *vector.Vector) {

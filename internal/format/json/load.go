@@ -3,6 +3,8 @@ package json
 import (
 	"encoding/binary"
 	"unsafe"
+
+	"github.com/reprise/reprise/internal/format"
 )
 
 // A buffer reads memory without bounds checks. This file holds all of the
@@ -13,6 +15,18 @@ import (
 type buffer struct{ base unsafe.Pointer }
 
 func bufferOf(data []byte) buffer { return buffer{unsafe.Pointer(unsafe.SliceData(data))} }
+
+// bufferAt returns a buffer that starts at s, which must be part of the chunk.
+func bufferAt(s string) buffer { return buffer{unsafe.Pointer(unsafe.StringData(s))} }
+
+func (b buffer) text(pos, length int) string {
+	return unsafe.String((*byte)(unsafe.Add(b.base, pos)), length)
+}
+
+// block returns as many bytes from pos on as it is always safe to read.
+func (b buffer) block(pos int) [format.Padding]byte {
+	return *(*[format.Padding]byte)(unsafe.Add(b.base, pos))
+}
 
 func (b buffer) at(pos int) byte { return *(*byte)(unsafe.Add(b.base, pos)) }
 

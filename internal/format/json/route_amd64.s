@@ -54,12 +54,13 @@ compare:
 	JLT  differs
 
 scalar:
+	LEAQ 1(END), DX
 	ADDQ POS, END
 	CMPQ gap_ending(GAP), $0
 	JNE  borders
 	CMPB (BYTES)(END*1), $'"'
 	JNE  unquoted
-	INCQ END
+	LEAQ (POS)(DX*1), END
 
 string:
 	// As buffer.nextStop.
@@ -70,7 +71,8 @@ string:
 	SHRXQ  CX, (STOPS)(AX*1), AX
 	TZCNTQ AX, AX
 	JCS    longString
-	LEAQ   1(END)(AX*1), END
+	INCQ   END
+	ADDQ   AX, END
 	CMPB   -1(BYTES)(END*1), $'"'
 	JNE    escape
 
