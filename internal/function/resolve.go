@@ -1,6 +1,8 @@
 package function
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -61,6 +63,9 @@ func find(name string) (Function, error) {
 
 func (o overload) parameter(i int) vector.Kind { return o.parameters[min(i, len(o.parameters)-1)] }
 
+// maxShownArguments is how many arguments' types an error lists.
+const maxShownArguments = 12
+
 func (f Function) choose(name string, args []Argument) (overload, error) {
 	var best overload
 	lowest, tied := impossible, false
@@ -74,9 +79,12 @@ func (f Function) choose(name string, args []Argument) (overload, error) {
 	if !tied && lowest < impossible {
 		return best, nil
 	}
-	types := make([]string, len(args))
-	for i, arg := range args {
-		types[i] = arg.Type.String()
+	var types []string
+	for _, arg := range args[:min(len(args), maxShownArguments)] {
+		types = append(types, arg.Type.String())
+	}
+	if len(args) > maxShownArguments {
+		types = append(types, fmt.Sprintf("and %d more", len(args)-maxShownArguments))
 	}
 	message := "%s does not take (%s)"
 	if lowest < impossible {
@@ -92,7 +100,11 @@ func (o overload) cost(args []Argument) int {
 	}
 	total := 0
 	for i, arg := range args {
-		total = min(total+castCost(arg, o.parameter(i)), impossible)
+		cost := castCost(arg, o.parameter(i))
+		if cost == impossible {
+			return impossible
+		}
+		total += cost
 	}
 	return total
 }
@@ -100,7 +112,7 @@ func (o overload) cost(args []Argument) int {
 // The costs of implicit casts. Only their order and sums matter, and those
 // must agree with DuckDB's for the same overloads to win.
 const (
-	impossible      = 1 << 20
+	impossible      = math.MaxInt
 	anyCost         = 200
 	stringCost      = 20
 	literalDiscount = 90

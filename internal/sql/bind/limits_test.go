@@ -23,7 +23,7 @@ func views(step string, count int) string {
 func TestLargePipelinesCompile(t *testing.T) {
 	for name, sql := range map[string]string{
 		"a chain of views":  views("SELECT n + n AS n, a FROM v%d WHERE a IS NOT NULL", 200),
-		"a long IN list":    "SELECT n FROM plain WHERE n IN (0" + series(", %d, -%d", 2000) + ")",
+		"a long IN list":    "SELECT n FROM plain WHERE n IN (0" + series(", %d, -%d", 50_000) + ")",
 		"many ORs":          "SELECT n FROM plain WHERE false" + series(" OR n BETWEEN %[2]d AND %[1]d", 3000),
 		"a long CASE":       "SELECT CASE n" + series(" WHEN %d THEN %d", 3000) + " END AS c FROM plain",
 		"a wide source":     "CREATE SOURCE w (c0 INT" + series(", c%d INT /* %d */", 5000) + ") WITH (); CREATE SINK s WITH () AS SELECT * FROM w",
