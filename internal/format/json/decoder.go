@@ -26,8 +26,8 @@ type decoder struct {
 	bytes []byte
 	text  string
 
-	stops, foreign buffer // see mark
-	bitmaps        []byte // their memory
+	stops, foreign, nonDigits buffer // see mark
+	bitmaps                   []byte // their memory
 
 	root   *field
 	routes routes

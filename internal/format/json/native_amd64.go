@@ -15,15 +15,15 @@ func canFollowRoutes() bool { return cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X
 // tokens behind. Every field must have as many tokens as there are records.
 //
 //go:noescape
-func followRoutes(first *gap, data []byte, stops buffer, records []vector.Span, start, row int) (nextStart, nextRow int)
+func followRoutes(first *gap, data []byte, stops, nonDigits buffer, records []vector.Span, start, row int) (nextStart, nextRow int)
 
-func markBlocks(stops, foreign, data []byte) {
+func markBlocks(stops, foreign, nonDigits, data []byte) {
 	if cpu.X86.HasAVX2 {
-		markAVX2(stops, foreign, data)
+		markAVX2(stops, foreign, nonDigits, data)
 	} else {
 		markPortable(stops, foreign, data)
 	}
 }
 
 //go:noescape
-func markAVX2(stops, foreign, data []byte)
+func markAVX2(stops, foreign, nonDigits, data []byte)

@@ -216,18 +216,26 @@ func membersIn(raw string) (keys, values []string) {
 func TestBitmaps(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
 	data := make([]byte, 1000*blockSize)
-	wantStops, wantForeign := make([]byte, len(data)/8), make([]byte, len(data)/8)
+	bitmap := func() []byte { return make([]byte, len(data)/8) }
+	wantStops, wantForeign, wantNonDigits := bitmap(), bitmap(), bitmap()
 	for i := range data {
 		if data[i] = byte(r.Uint32()); data[i] < ' ' || data[i] == '"' || data[i] == '\\' {
 			wantStops[i/8] |= 1 << (i % 8)
 		}
+		if data[i] < '0' || data[i] > '9' {
+			wantNonDigits[i/8] |= 1 << (i % 8)
+		}
 		wantForeign[i/8] |= data[i] >> 7 << (i % 8)
 	}
-	for name, mark := range map[string]func(stops, foreign, data []byte){"native": markBlocks, "portable": markPortable} {
-		stops, foreign := make([]byte, len(data)/8), make([]byte, len(data)/8)
-		if mark(stops, foreign, data); !bytes.Equal(stops, wantStops) || !bytes.Equal(foreign, wantForeign) {
-			t.Errorf("the %s bitmaps are wrong", name)
-		}
+	stops, foreign, nonDigits := bitmap(), bitmap(), bitmap()
+	markBlocks(stops, foreign, nonDigits, data)
+	if !bytes.Equal(stops, wantStops) || !bytes.Equal(foreign, wantForeign) ||
+		canFollowRoutes() && !bytes.Equal(nonDigits, wantNonDigits) {
+		t.Error("the native bitmaps are wrong")
+	}
+	stops, foreign = bitmap(), bitmap()
+	if markPortable(stops, foreign, data); !bytes.Equal(stops, wantStops) || !bytes.Equal(foreign, wantForeign) {
+		t.Error("the portable bitmaps are wrong")
 	}
 }
 

@@ -25,7 +25,7 @@ type routes struct {
 }
 
 const (
-	maxGap        = 128      // bytes; a multiple of the 32 that are compared at a time
+	maxGap        = 128      // bytes; a multiple of the 16 that are compared at a time
 	maxChoices    = 16       // gaps that may follow one place
 	maxLesson     = 16 << 10 // bytes of a line that is learned
 	maxRoutesSize = 4096     // past it all is forgotten, which bounds memory and drops stale gaps
@@ -58,6 +58,7 @@ type gap struct {
 	next    *gap // the first that may follow that scalar
 	other   *gap // the one to try if this one is not there
 	borders []border
+	masks   [2]uint64 // of the text's first two words
 	text    [maxGap]byte
 }
 
@@ -84,7 +85,7 @@ func (d *decoder) shortcut(start int) int {
 		room := len(d.root.tokens)
 		out.Records = slices.Grow(out.Records, room-first)
 		var row int
-		start, row = followRoutes(r.start.gaps, d.bytes, d.stops, out.Records[:room], start, first)
+		start, row = followRoutes(r.start.gaps, d.bytes, d.stops, d.nonDigits, out.Records[:room], start, first)
 		out.Records, r.debt = out.Records[:row], max(r.debt-(row-first), 0)
 		if row < room && start < len(d.text) {
 			d.root.forget(row)
@@ -171,6 +172,7 @@ func (r *routes) link(previous *gap, from *place, text string) *gap {
 	if *slot == nil && choices < maxChoices && len(text) <= maxGap {
 		g := &gap{length: len(text), borders: slices.Clone(r.borders)}
 		copy(g.text[:], text)
+		g.masks = [2]uint64{firstBytes(len(text)), firstBytes(max(len(text)-8, 0))}
 		if line, ends := strings.CutSuffix(text, "\n"); ends {
 			g.ending = len(text) - len(strings.TrimSuffix(line, "\r"))
 		}

@@ -5,6 +5,7 @@
 
 #define BYTES SI
 #define STOPS DI
+#define ENDS  R14 // the bitmap of bytes that are not digits
 #define POS   R8  // where the gap starts
 #define END   R9  // how far the gap and its scalar have been read
 #define GAP   R10
@@ -12,33 +13,26 @@
 #define TOKEN R12 // the offset of the row's token in any field
 #define LINE  R13 // where the line starts
 
-// MATCHED sets AX to how many of the 32 bytes at a and b are equal before one is not.
-#define MATCHED(a, b) \
-	VMOVDQU   a, Y0     \
-	VPCMPEQB  b, Y0, Y0 \
-	VPMOVMSKB Y0, AX    \
-	NOTL      AX        \
-	TZCNTL    AX, AX
+// BITS_FROM_END is buffer.bitsFrom, at END.
+#define BITS_FROM_END(bitmap, into) \
+	MOVQ  END, AX \
+	SHRQ  $3, AX  \
+	MOVL  END, CX \
+	ANDL  $7, CX  \
+	SHRXQ CX, (bitmap)(AX*1), into
 
-// func followRoutes(first *gap, data []byte, stops buffer, records []vector.Span, start, row int) (nextStart, nextRow int)
-TEXT ·followRoutes(SB), NOSPLIT, $0-96
+// func followRoutes(first *gap, data []byte, stops, nonDigits buffer, records []vector.Span, start, row int) (nextStart, nextRow int)
+TEXT ·followRoutes(SB), NOSPLIT, $0-104
 	MOVQ data_base+8(FP), BYTES
 	MOVQ stops_base+32(FP), STOPS
-	MOVQ start+64(FP), LINE
-	MOVQ row+72(FP), ROW
-
-	// Adding Y1 moves the digits to the lowest signed bytes, of which Y2 is the last.
-	MOVL         $(0x80-'0'), AX
-	VMOVD        AX, X1
-	VPBROADCASTB X1, Y1
-	MOVL         $(0x80+9), AX
-	VMOVD        AX, X2
-	VPBROADCASTB X2, Y2
+	MOVQ nonDigits_base+40(FP), ENDS
+	MOVQ start+72(FP), LINE
+	MOVQ row+80(FP), ROW
 
 line:
 	CMPQ   LINE, data_len+16(FP)
 	JGE    leave
-	CMPQ   ROW, records_len+48(FP)
+	CMPQ   ROW, records_len+56(FP)
 	JGE    leave
 	IMUL3Q $token__size, ROW, TOKEN
 	MOVQ   LINE, POS
@@ -48,10 +42,18 @@ line:
 	PCALIGN $64
 
 compare:
-	MATCHED((BYTES)(POS*1), gap_text(GAP))
-	MOVQ gap_length(GAP), END
-	CMPQ AX, END
-	JLT  differs
+	// Two words cover most gaps, and tell of a wrong guess sooner than a vector would.
+	MOVQ  (BYTES)(POS*1), AX
+	XORQ  gap_text(GAP), AX
+	TESTQ AX, gap_masks(GAP)
+	JNZ   other
+	MOVQ  8(BYTES)(POS*1), AX
+	XORQ  (gap_text+8)(GAP), AX
+	TESTQ AX, (gap_masks+8)(GAP)
+	JNZ   other
+	MOVQ  gap_length(GAP), END
+	CMPQ  END, $const_headSize
+	JGT   longGap
 
 scalar:
 	LEAQ 1(END), DX
@@ -63,12 +65,7 @@ scalar:
 	LEAQ (POS)(DX*1), END
 
 string:
-	// As buffer.nextStop.
-	MOVQ   END, AX
-	SHRQ   $3, AX
-	MOVL   END, CX
-	ANDL   $7, CX
-	SHRXQ  CX, (STOPS)(AX*1), AX
+	BITS_FROM_END(STOPS, AX)
 	TZCNTQ AX, AX
 	JCS    longString
 	INCQ   END
@@ -107,7 +104,7 @@ advance:
 	SUBQ gap_ending(BX), END
 	CMPQ END, POS
 	JEQ  leave
-	MOVQ records_base+40(FP), AX
+	MOVQ records_base+48(FP), AX
 	MOVL LINE, (AX)(ROW*8)
 	MOVL END, 4(AX)(ROW*8)
 	MOVQ POS, LINE
@@ -123,14 +120,12 @@ unquoted:
 	// BX gets a bit for each byte that is not a digit, apart from a sign, and DX
 	// the length of the sign. No gap starts with a digit or an e, so a number that
 	// is too long for this, or has an exponent, leaves the routes there.
-	VPADDB    (BYTES)(END*1), Y1, Y0
-	VPCMPGTB  Y2, Y0, Y0
-	VPMOVMSKB Y0, BX
-	XORL      DX, DX
-	CMPL      CX, $'-'
-	SETEQ     DX
-	XORL      DX, BX
-	TZCNTL    BX, AX
+	XORL   DX, DX
+	CMPL   CX, $'-'
+	SETEQ  DX
+	BITS_FROM_END(ENDS, BX)
+	XORL   DX, BX
+	TZCNTL BX, AX
 
 	// There must be a digit, and only one if it is 0.
 	CMPL    AX, DX
@@ -156,7 +151,14 @@ fraction:
 	JMP    leave
 
 literal:
-	// Anything else means that the gap goes on, as another may.
+	// The commonest is taken without waiting for the table to give its length.
+	CMPL (BYTES)(END*1), $const_nullWord
+	JNE  boolean
+	ADDQ $4, END
+	JMP  borders
+
+boolean:
+	// If there is no value here the gap goes on, as another one may.
 	ANDL   $0x18, CX
 	LEAQ   ·literals(SB), BX
 	IMUL3L $(literal__size/8), CX, CX
@@ -165,11 +167,6 @@ literal:
 	ADDQ   literal_length(BX)(CX*1), END
 	CMPQ   AX, literal_word(BX)(CX*1)
 	JEQ    borders
-	JMP    other
-
-differs:
-	CMPL AX, $32
-	JEQ  longGap
 
 other:
 	MOVQ  gap_other(GAP), GAP
@@ -177,23 +174,27 @@ other:
 	JNZ   compare
 
 leave:
-	VZEROUPPER
-	MOVQ LINE, nextStart+80(FP)
-	MOVQ ROW, nextRow+88(FP)
+	MOVQ LINE, nextStart+88(FP)
+	MOVQ ROW, nextRow+96(FP)
 	RET
 
 longGap:
-	// AX bytes have matched, and none was a newline, so the loads stay in bounds.
-	MOVQ AX, CX
-	LEAQ (POS)(CX*1), DX
-	MATCHED((BYTES)(DX*1), gap_text(GAP)(CX*1))
-	MOVL AX, DX
-	ADDQ CX, AX
-	CMPQ AX, END
-	JGE  scalar
-	CMPL DX, $32
-	JEQ  longGap
-	JMP  other
+	MOVL $const_headSize, CX
+
+moreGap:
+	// CX bytes have matched, and none was a newline, so the loads stay in bounds.
+	LEAQ      (POS)(CX*1), DX
+	VMOVDQU   (BYTES)(DX*1), X0
+	VPCMPEQB  gap_text(GAP)(CX*1), X0, X0
+	VPMOVMSKB X0, AX
+	NOTL      AX
+	TZCNTL    AX, AX
+	ADDQ      AX, CX
+	CMPQ      CX, END
+	JGE       scalar
+	CMPL      AX, $16
+	JEQ       moreGap
+	JMP       other
 
 longString:
 	ADDQ $const_visibleBits, END

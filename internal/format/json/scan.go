@@ -98,11 +98,13 @@ type literal struct {
 	length     int
 }
 
+const nullWord = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24
+
 // literals is indexed by the two bits in which f, n and t differ. A table spares
 // a branch on which it is, and that is hard to predict.
 var literals = [4]literal{
 	{'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32, 1<<40 - 1, 5},
-	{'n' | 'u'<<8 | 'l'<<16 | 'l'<<24, 1<<32 - 1, 4},
+	{nullWord, 1<<32 - 1, 4},
 	{'t' | 'r'<<8 | 'u'<<16 | 'e'<<24, 1<<32 - 1, 4},
 	{word: 1},
 }

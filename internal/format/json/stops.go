@@ -14,16 +14,17 @@ const (
 // blockSize is how many bytes are marked at a time.
 const blockSize = 64
 
-// mark builds the chunk's two bitmaps, each with a spare word after it. A stop
-// is a byte that ends a run of plain string contents: a quote, a backslash or a
-// control character. The other bitmap has the bytes that are not ASCII.
+// mark builds the chunk's bitmaps, each with a spare word after it. A stop is a
+// byte that ends a run of plain string contents: a quote, a backslash or a control
+// character. A foreign byte is one that is not ASCII. The bitmap of bytes that are
+// not digits is for followRoutes alone, and is filled only where that can run.
 func (d *decoder) mark(data []byte) {
 	size := (len(data) + blockSize - 1) / blockSize * blockSize
 	each := size/8 + 8
-	d.bitmaps = slices.Grow(d.bitmaps[:0], 2*each)[:2*each]
-	stops, foreign := d.bitmaps[:each], d.bitmaps[each:]
-	markBlocks(stops, foreign, data[:size])
-	d.stops, d.foreign = bufferOf(stops), bufferOf(foreign)
+	d.bitmaps = slices.Grow(d.bitmaps[:0], 3*each)[:3*each]
+	stops, foreign, nonDigits := d.bitmaps[:each], d.bitmaps[each:2*each], d.bitmaps[2*each:]
+	markBlocks(stops, foreign, nonDigits, data[:size])
+	d.stops, d.foreign, d.nonDigits = bufferOf(stops), bufferOf(foreign), bufferOf(nonDigits)
 }
 
 // markPortable fills the bitmaps for data made of whole blocks.
