@@ -110,10 +110,10 @@ func typesIn(vectors []*Vector) []Type {
 	return types
 }
 
-// Pick appends the vectors at the given indexes to dst.
-func Pick(dst, vectors []*Vector, indexes []int) []*Vector {
+// Pick appends the columns at the given indexes to dst.
+func Pick[T any](dst, columns []T, indexes []int) []T {
 	for _, i := range indexes {
-		dst = append(dst, vectors[i])
+		dst = append(dst, columns[i])
 	}
 	return dst
 }

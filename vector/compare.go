@@ -32,13 +32,18 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 		}
 		return compareFlags(x.Start < x.End, y.Start < y.End)
 	default:
-		for field, child := range a.Children {
-			if order := Compare(child, i, b.Children[field], j); order != 0 {
-				return order
-			}
-		}
-		return 0
+		return CompareRows(a.Children, i, b.Children, j)
 	}
+}
+
+// CompareRows is [Compare] over several columns, the first that differs deciding.
+func CompareRows(a []*Vector, i int, b []*Vector, j int) int {
+	for column, v := range a {
+		if order := Compare(v, i, b[column], j); order != 0 {
+			return order
+		}
+	}
+	return 0
 }
 
 // CompareFloats orders as SQL does: the zeros are equal, and NaN is greatest

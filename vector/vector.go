@@ -106,7 +106,7 @@ func (v *Vector) Grow() int {
 
 func resize[T any](s []T, n int) []T {
 	if n > cap(s) {
-		s = slices.Grow(s, n-len(s))
+		s = slices.Grow(s, max(n, 2*cap(s))-len(s))
 	}
 	return s[:n]
 }

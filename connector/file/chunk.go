@@ -17,7 +17,7 @@ const MaxRecordBytes = 16 << 20
 
 var errTooLong = fmt.Errorf("a record is longer than the limit of %d MiB; look for a missing line end or an unclosed quote", MaxRecordBytes>>20)
 
-// headroom is the space kept before a chunk's own bytes, for the record that
+// headroom is how much is read before a chunk's own bytes, for the record that
 // the chunk before it left unfinished and the open block of the digest.
 const headroom = 2 * blockBytes
 
@@ -81,14 +81,16 @@ func (c *chunk) frame() (err error) {
 		return err
 	}
 	defer file.Close()
-	if err := c.read(file, c.from, headroom); err != nil {
+	if err := c.read(file, max(c.from-headroom, 0)); err != nil {
 		return err
 	}
 	if <-c.before.done; c.before.err != nil {
 		return c.before.err
 	}
 	c.start, c.own.layout = c.before.end, c.before.layout
-	if err := c.readBack(file, tailStart(c.start)); err != nil {
+	if base := tailStart(c.start); base >= c.base {
+		c.data, c.base = c.data[base-c.base:], base
+	} else if err := c.read(file, base); err != nil {
 		return err
 	}
 	if c.own.layout == nil {
@@ -99,25 +101,14 @@ func (c *chunk) frame() (err error) {
 	return c.cut()
 }
 
-// read fills data with the bytes from base to c.to, leaving room before them.
-func (c *chunk) read(file io.ReaderAt, base int64, room int) error {
+// read fills data with the bytes from base to c.to.
+func (c *chunk) read(file io.ReaderAt, base int64) error {
 	length := int(c.to - base)
-	if need := room + length + len(newline) + format.Padding; cap(c.memory) < need || cap(c.memory) > 4*need {
+	if need := max(length, c.Size()+headroom) + len(newline) + format.Padding; cap(c.memory) < need || cap(c.memory) > 4*need {
 		c.memory = make([]byte, need)
 	}
-	c.data, c.base = c.memory[room:room+length], base
+	c.data, c.base = c.memory[:length], base
 	_, err := file.ReadAt(c.data, base)
-	return err
-}
-
-// readBack extends data backwards to base.
-func (c *chunk) readBack(file io.ReaderAt, base int64) error {
-	missing := int(c.base - base)
-	if missing > headroom {
-		return c.read(file, base, 0)
-	}
-	c.data, c.base = c.memory[headroom-missing:headroom+len(c.data)], base
-	_, err := file.ReadAt(c.data[:missing], base)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/format"
@@ -58,10 +59,12 @@ func (r *reader) Next(size int, limit int64) connector.Chunk {
 
 // open opens the file for one chunk, so that many files need few descriptors.
 func (r *reader) open() (*os.File, error) {
-	file, err := os.Open(r.file.path)
+	// os.Open would spend five more system calls on trying to poll it.
+	descriptor, err := syscall.Open(r.file.path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
+	file := os.NewFile(uintptr(descriptor), r.file.path)
 	if info, err := file.Stat(); err != nil || inode(info) != r.identity {
 		return nil, errors.Join(connector.ErrMoved, file.Close())
 	}

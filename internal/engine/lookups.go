@@ -24,8 +24,13 @@ const (
 
 // pinLookups returns the digest of the copy of each lookup that new steps use,
 // given those that the last step used, if there was one.
-func (p *Program) pinLookups(s *store.Store, pinned []string, choice Lookups) ([]string, error) {
-	if choice == LookupsPinned && pinned != nil {
+func (p *Program) pinLookups(s *store.Store, pinned []string, options RunOptions) ([]string, error) {
+	command := func(choice Lookups) string {
+		retry := options
+		retry.Lookups = choice
+		return p.runCommand(retry)
+	}
+	if options.Lookups == LookupsPinned && pinned != nil {
 		return pinned, nil
 	}
 	digests := make([]string, len(p.lookups))
@@ -36,16 +41,19 @@ func (p *Program) pinLookups(s *store.Store, pinned []string, choice Lookups) ([
 		}
 		switch {
 		case pinned == nil && err != nil:
-			return nil, err
+			return nil, diag.New(diag.Failed, "%w", err).WithHint(relativePaths, p.name)
 		case pinned == nil:
 		case err != nil:
-			return nil, diag.New(diag.Refused, "%w", err).WithWay("keep the pinned copy", p.lookupsCommand(LookupsPinned))
+			return nil, diag.New(diag.Refused, "%w", err).WithWay("keep the pinned copy", command(LookupsPinned))
 		case digests[i] == pinned[i]:
 			continue
-		case choice != LookupsCurrent:
+		case options.Lookups != LookupsCurrent:
 			return nil, diag.New(diag.Refused, "%s has changed since lookup %s was pinned", l.path.Written, l.Name).
-				WithWay("keep the pinned copy", p.lookupsCommand(LookupsPinned)).
-				WithWay("use the new one from now", p.lookupsCommand(LookupsCurrent))
+				WithWay("keep the pinned copy", command(LookupsPinned)).
+				WithWay("use the new one from now", command(LookupsCurrent))
+		}
+		if err := l.checkStart(contents); err != nil {
+			return nil, err
 		}
 		if err := s.PinLookup(contents); err != nil {
 			return nil, err
@@ -54,8 +62,13 @@ func (p *Program) pinLookups(s *store.Store, pinned []string, choice Lookups) ([
 	return digests, nil
 }
 
-func (p *Program) lookupsCommand(choice Lookups) string {
-	return p.config.Command("run", p.name, "--lookups", string(choice))
+// checkStart stops contents that would decode, and then silently join nothing.
+func (l *lookupSpec) checkStart(contents []byte) error {
+	if l.hasHeader && len(contents) == 0 {
+		return diag.New(diag.Failed, "%s is empty, as a failed export would leave it", l.path.Written).
+			WithHint("if lookup %s is meant to have no rows, give the file its header", l.Name)
+	}
+	return l.checkKeys("lookup "+l.Name, l.Stored, bytes.Lines(bytes.TrimPrefix(contents, []byte("\ufeff"))))
 }
 
 // decode returns the rows of a lookup's contents. Every one must be good, since
@@ -81,14 +94,15 @@ func (l *lookupSpec) decode(contents []byte) (*vector.Batch, error) {
 		return nil, fail(rows.Bad[0].Row, rows.Bad[0].Reason)
 	}
 	if columns := vector.Pick(nil, rows.Columns, l.Key); len(columns) > 0 {
-		var keys state.Keys
-		var key []byte
+		var keys state.Index
+		var encoded state.List
+		encoded.Encode(columns, len(rows.Records))
 		for row := range rows.Records {
 			if state.AnyNull(columns, row) {
 				return nil, fail(row, "the PRIMARY KEY is NULL")
 			}
-			key = state.AppendKey(key[:0], columns, row)
-			if earlier := int(keys.Add(key, state.Hash(key))); earlier != row {
+			key := encoded.Key(uint32(row))
+			if earlier := int(keys.Add(key, key.Hash())); earlier != row {
 				return nil, fail(row, fmt.Sprintf("the PRIMARY KEY is the same as on line %d", line(earlier)))
 			}
 		}

@@ -70,56 +70,66 @@ func (s *Step) Raw(source, partition int, offset int64) (raw []byte, line int64,
 
 // A Feeder turns pieces of one source into batches, for one worker.
 type Feeder struct {
-	rows   []int32
-	picked *vector.Batch
-	whole  vector.Batch
+	rows       []int32
+	part, good *vector.Batch
+	whole      vector.Batch
 }
 
 // NewFeeder returns a feeder. The order key is the watermark, the partition
 // and the offset, with the types given.
 func NewFeeder(s *Source, order []vector.Type) *Feeder {
-	return &Feeder{picked: vector.NewBatch(vector.TypesOf(s.Columns()), order)}
+	part := vector.NewBatch(vector.TypesOf(s.Columns()), order)
+	return &Feeder{part: part, good: part.Like()}
 }
 
 // Feed lends the piece's good rows to push, at most batchRows at a time.
 func (f *Feeder) Feed(p *Piece, batchRows int, push func(*vector.Batch)) {
 	bad := p.bad()
-	for row := p.from; row < p.to; {
-		f.rows = f.rows[:0]
-		for ; row < p.to && len(f.rows) < batchRows; row++ {
-			if len(bad) > 0 && bad[0].Row == row {
-				bad = bad[1:]
-			} else {
-				f.rows = append(f.rows, int32(row))
+	for from := p.from; from < p.to; {
+		to := from + min(batchRows, p.to-from)
+		b := f.batch(p, from, to)
+		if len(bad) > 0 && bad[0].Row < to {
+			f.rows = f.rows[:0]
+			for row := from; row < to; row++ {
+				if len(bad) > 0 && bad[0].Row == row {
+					bad = bad[1:]
+				} else {
+					f.rows = append(f.rows, int32(row-from))
+				}
 			}
+			f.good.Take(b, f.rows)
+			b = f.good
 		}
-		push(f.batch(p))
+		push(b)
+		from = to
 	}
 }
 
-func (f *Feeder) batch(p *Piece) *vector.Batch {
+// batch returns the rows [from, to) of the piece's chunk, bad ones included.
+func (f *Feeder) batch(p *Piece, from, to int) *vector.Batch {
 	c := p.chunk
-	f.whole = vector.Batch{Len: len(f.rows), Columns: c.columns, Order: f.picked.Order}
-	if len(f.rows) < c.len() {
-		for i, column := range f.picked.Columns {
-			column.Take(c.columns[i], f.rows)
+	f.whole = vector.Batch{Len: to - from, Columns: c.columns, Order: f.part.Order}
+	if f.whole.Len < c.len() {
+		for i, column := range f.part.Columns {
+			column.Reset()
+			column.AppendRange(c.columns[i], from, to)
 		}
-		f.whole.Columns = f.picked.Columns
+		f.whole.Columns = f.part.Columns
 	}
 	for _, v := range f.whole.Order {
-		v.Resize(len(f.rows))
+		v.Resize(f.whole.Len)
 	}
-	watermarks, offsets := f.whole.Order[0].Ints, f.whole.Order[2].Ints
+	watermarks := f.whole.Order[0].Ints
 	fill(f.whole.Order[1].Ints, int64(p.Partition))
-	for i, row := range f.rows {
-		offsets[i] = c.offsets[row]
-	}
+	copy(f.whole.Order[2].Ints, c.offsets[from:to])
 	if !c.source.timed() {
 		fill(watermarks, p.floor)
 		return &f.whole
 	}
-	for i, row := range f.rows {
-		watermarks[i] = c.source.watermark(max(c.clocks[row], c.carried), p.floor)
+	// This is Source.watermark for each row, with no branch.
+	delay, floor := c.source.Delay, c.source.watermark(c.carried, p.floor)
+	for i, clock := range c.clocks[from:to] {
+		watermarks[i] = max(max(clock, vector.MinTime+delay)-delay, floor)
 	}
 	return &f.whole
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// Read stores what [AppendKey] or [AppendRow] wrote into an existing row of
+// Read stores what [AppendKey] wrote into an existing row of
 // the columns, and returns the bytes after it. Strings may point into data.
 func Read(data []byte, columns []*vector.Vector, row int) []byte {
 	for _, v := range columns {

@@ -30,15 +30,6 @@ func AppendKey(dst []byte, columns []*vector.Vector, row int) []byte {
 	return dst
 }
 
-// AppendRow is [AppendKey] that keeps apart values which SQL finds equal, such
-// as 0.0 and -0.0, so that reading it back loses nothing.
-func AppendRow(dst []byte, columns []*vector.Vector, row int) []byte {
-	for _, v := range columns {
-		dst = appendValue(dst, v, row, false)
-	}
-	return dst
-}
-
 // AnyNull reports whether a row is NULL in any of the columns. Such a key
 // joins with nothing.
 func AnyNull(columns []*vector.Vector, row int) bool {
@@ -50,6 +41,8 @@ func AnyNull(columns []*vector.Vector, row int) bool {
 	return false
 }
 
+// appendValue appends one value. Unless it is canonical, values that SQL finds
+// equal, such as 0.0 and -0.0, are kept apart, so that reading loses nothing.
 func appendValue(dst []byte, v *vector.Vector, row int, canonical bool) []byte {
 	if v.IsNull(row) {
 		return append(dst, tagNull)
@@ -58,7 +51,7 @@ func appendValue(dst []byte, v *vector.Vector, row int, canonical bool) []byte {
 	case vector.Ints:
 		return appendInt(dst, v.Ints[row])
 	case vector.Strings:
-		return appendString(append(dst, tagValue), v.Strings[row])
+		return appendString(dst, v.Strings[row])
 	case vector.Floats:
 		return binary.BigEndian.AppendUint64(append(dst, tagValue), floatWord(v.Floats[row], canonical))
 	case vector.Wides:
@@ -90,6 +83,22 @@ func appendInt(dst []byte, n int64) []byte {
 }
 
 func appendString(dst []byte, s string) []byte {
+	// Four overlapping words cover the usual lengths with no branch between them.
+	if at, last := len(dst), len(s)-8; uint(last) <= shortKey-8 && cap(dst)-at >= shortKey+2 {
+		second, third := min(8, last), min(16, last)
+		a, b, c, d := stringWord(s, 0), stringWord(s, second), stringWord(s, third), stringWord(s, last)
+		const ones, highs = 0x0101010101010101, 0x8080808080808080
+		if ((a-ones)&^a|(b-ones)&^b|(c-ones)&^c|(d-ones)&^d)&highs == 0 {
+			out := (*[shortKey + 2]byte)(dst[at : at+shortKey+2])
+			out[0], out[1+len(s)] = tagValue, 0
+			binary.LittleEndian.PutUint64(out[1:], a)
+			binary.LittleEndian.PutUint64(out[1+second:], b)
+			binary.LittleEndian.PutUint64(out[1+third:], c)
+			binary.LittleEndian.PutUint64(out[1+last:], d)
+			return dst[:at+len(s)+2]
+		}
+	}
+	dst = append(dst, tagValue)
 	for {
 		zero := strings.IndexByte(s, 0)
 		if zero < 0 {
@@ -98,6 +107,8 @@ func appendString(dst []byte, s string) []byte {
 		dst, s = append(append(dst, s[:zero]...), 0, escapedZero), s[zero+1:]
 	}
 }
+
+func stringWord(s string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(s[at : at+8])) }
 
 func floatWord(x float64, canonical bool) uint64 {
 	if canonical && x == 0 {

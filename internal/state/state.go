@@ -2,16 +2,13 @@
 // encoding of the keys and rows in them.
 package state
 
-import "github.com/zeebo/xxh3"
+import "github.com/reprise/reprise/internal/codec"
 
 // Buckets is how many parts keyed state is split into. One worker at a time
 // owns a bucket.
 const Buckets = 256
 
-// Hash hashes an encoded key. Stored state depends on it, so it never changes.
-func Hash(key []byte) uint64 { return xxh3.Hash(key) }
-
-// BucketOf returns the bucket of a key with the given [Hash].
+// BucketOf returns the bucket of a key with the given [Key.Hash].
 func BucketOf(hash uint64) int { return int(hash >> 56) }
 
 // An Address names a table in a checkpoint.
@@ -30,4 +27,9 @@ type Table struct {
 	Changed bool
 	// Append appends the table's bytes. It is valid until the next table is offered.
 	Append func(dst []byte) []byte
+}
+
+// Coded returns a [Table].Append for a table that describes itself to a coder.
+func Coded(describe func(*codec.Coder)) func([]byte) []byte {
+	return func(dst []byte) []byte { return codec.Encode(dst, describe) }
 }

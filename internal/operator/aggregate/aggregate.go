@@ -25,6 +25,9 @@ func (s *States) Reset() { s.words, s.heap = s.words[:0], s.heap[:0] }
 // Bytes returns how much memory s holds.
 func (s *States) Bytes() int64 { return int64(8*cap(s.words) + cap(s.heap)) }
 
+// Warm reads the states into the cache, as [vector.Warm] does.
+func (s *States) Warm() { vector.Warm(s.words) }
+
 // Code describes s for a checkpoint.
 func (s *States) Code(c *codec.Coder) {
 	codec.Slice(c, &s.words, func(word *uint64, c *codec.Coder) { codec.Word(c, word) })

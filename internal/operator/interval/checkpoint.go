@@ -1,38 +1,32 @@
 package interval
 
 import (
+	"slices"
+
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/state"
 	"github.com/reprise/reprise/vector"
 )
 
-// watermarkSlice addresses the join's own watermark. A slice of records has
-// twice its serial number, plus its input.
+// watermarkSlice addresses the join's own watermark. A slice of rows has twice
+// its serial number, plus its input. Slices hold rows of every bucket.
 const watermarkSlice = -1
 
 func (j *Join) codeWatermark(c *codec.Coder) { codec.Int(c, &j.watermark) }
 
-// Tables implements [operator.Stateful]. Only records are saved: the line and
-// its index are rebuilt from them.
+func (in *slice) code(c *codec.Coder) {
+	in.rows.Code(c)
+	codec.String(c, &in.paired)
+}
+
+// Tables implements [operator.Stateful]. Only rows are saved: the lines are
+// rebuilt from them.
 func (j *Join) Tables(offer func(state.Table)) {
-	offer(state.Table{
-		Address: state.Address{Slice: watermarkSlice},
-		Changed: true,
-		Append:  func(dst []byte) []byte { return codec.Encode(dst, j.codeWatermark) },
-	})
-	for number, sides := range j.buckets {
-		for input := range sides {
-			for i := range sides[input].slices {
-				s := &sides[input].slices[i]
-				if len(s.data) == 0 {
-					continue
-				}
-				offer(state.Table{
-					Address: state.Address{Bucket: number, Slice: 2*s.serial + int64(input)},
-					Changed: s.changed,
-					Append:  func(dst []byte) []byte { return append(dst, s.data...) },
-				})
-				s.changed = false
+	offer(state.Table{Address: state.Address{Slice: watermarkSlice}, Changed: true, Append: state.Coded(j.codeWatermark)})
+	for input, s := range j.sides {
+		for _, in := range s.slices {
+			if len(in.paired) > 0 {
+				offer(state.Table{Address: state.Address{Slice: 2*in.serial + int64(input)}, Changed: in.changed.Swap(false), Append: state.Coded(in.code)})
 			}
 		}
 	}
@@ -44,26 +38,34 @@ func (j *Join) Restore(address state.Address, data []byte) error {
 	if address.Slice == watermarkSlice {
 		return codec.Decode(data, j.codeWatermark)
 	}
-	s := &j.buckets[address.Bucket][address.Slice%2]
-	s.openSlice(address.Slice / 2)
-	s.fill(data)
-	s.slices[s.current].changed = false
+	input := int(address.Slice % 2)
+	s := j.sides[input]
+	in := s.open()
+	if err := codec.Decode(data, in.code); err != nil {
+		return err
+	}
+	rows := make([]state.Row, len(in.paired))
+	for i := range rows {
+		rows[i] = s.shape.Row(&in.rows, i)
+	}
+	columns := vector.NewBatch(j.heldTypes(input)[:j.keysEnd()], nil).Columns
+	s.shape.Gather(columns, timeColumn, rows)
+	j.hashKeys(j.scratch[0], columns)
+	j.scatter(j.scratch[0], input, columns, ref(in.number<<rowBits), 0, len(rows))
+	in.serial, in.latest = address.Slice/2, slices.Max(columns[timeColumn].Ints)
+	s.nextSerial = max(s.nextSerial, in.serial+1)
 	return nil
 }
 
-// catchUp brings restored rows to where they stood at the checkpoint, without
-// emitting them again.
-func (j *Join) catchUp(s *side, input int) {
-	s.admit(j.watermark)
-	s.expire(vector.Shift(j.watermark, -j.rules[input].reach))
-	s.padded = s.live
+// catchUp brings a line to where it stood at the checkpoint, without emitting
+// anything again. No row that has arrived since is before that watermark.
+func (j *Join) catchUp(worker, input, number int) {
+	s := j.sides[input]
+	l := s.lines[number]
+	j.admit(worker, input, number, j.watermark)
+	l.expire(vector.Shift(j.watermark, -s.reach))
+	l.padded = l.live
 }
 
 // Bytes implements [operator.Stateful].
-func (j *Join) Bytes() int64 {
-	var total int64
-	for _, sides := range j.buckets {
-		total += sides[0].bytes() + sides[1].bytes()
-	}
-	return total
-}
+func (j *Join) Bytes() int64 { return j.sides[0].bytes() + j.sides[1].bytes() }

@@ -2,10 +2,11 @@
 package interval
 
 import (
+	"math/bits"
 	"slices"
 
-	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/operator/order"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/state"
 	"github.com/reprise/reprise/internal/work"
@@ -16,157 +17,179 @@ import (
 // the later of its two times; a padded row's is its time plus its reach. Both
 // are emitted once the watermark is past that. A row's identity is the left
 // row's and then the right row's, NULL where it is padded.
+//
+// Rows stay where they were copied on arrival. Only a 16-byte entry for each
+// goes to the owner of its bucket.
 type Join struct {
 	operator.Wiring
 	node      *plan.IntervalJoin
-	rules     [2]rule
-	buckets   []*[2]side
+	sides     [2]*side
+	lineShift int // from a bucket's number to its line's
 	scratch   []*scratch
 	watermark int64
 	restored  bool // the rows taken back from a checkpoint are not yet in line
 }
 
-// A rule is how the band applies to the rows of one side.
-type rule struct {
-	gate operator.Gate
-	// A row looks back for partners that are nearest to farthest before it.
-	nearest, farthest int64
-	// reach is how far after a row its last partner can be, and at least 0.
-	reach  int64
-	padded bool // its unmatched rows are kept
-}
-
 type scratch struct {
-	arrivals [2][state.Buckets][]byte // records, until the step ends
+	filling  [2]*slice
+	arrivals [2][][]entry // by line, until the step ends
 	sieves   [2]operator.Sieve
-	keys     []*vector.Vector
-	row      []*vector.Vector
-	key      []byte
+	columns  []*vector.Vector
+	encoded  state.List
+	hashes   []uint64
+	sorter   order.ItemSorter
 
 	results
 }
 
 // New returns the operator for a node.
 func New(node *plan.IntervalJoin, wiring operator.Wiring) *Join {
+	const linesPerWorker = 8
 	j := &Join{Wiring: wiring, node: node, watermark: vector.MinTime}
+	j.lineShift = max(0, bits.Len(state.Buckets)-bits.Len(uint(linesPerWorker*wiring.Workers)))
 	// At equal times it is the right row that looks back, so a pair is found once.
-	j.rules[0] = rule{nearest: max(-node.Upper, 1), farthest: -node.Lower, reach: max(node.Upper, 0), padded: node.Kind&plan.Left != 0}
-	j.rules[1] = rule{nearest: max(node.Lower, 0), farthest: node.Upper, reach: max(-node.Lower, 0), padded: node.Kind&plan.Right != 0}
-	for i, input := range wiring.Inputs {
-		j.rules[i].gate = operator.Gate{Clock: node.Sides[i].Clock, Reason: "the join had already passed its time", Reject: input.Reject}
-	}
-	for range state.Buckets {
-		j.buckets = append(j.buckets, &[2]side{newSide(), newSide()})
+	j.sides[0] = &side{nearest: max(-node.Upper, 1), farthest: -node.Lower, reach: max(node.Upper, 0), padded: node.Kind.Keeps(0)}
+	j.sides[1] = &side{nearest: max(node.Lower, 0), farthest: node.Upper, reach: max(-node.Lower, 0), padded: node.Kind.Keeps(1)}
+	for input, s := range j.sides {
+		s.gate = operator.Gate{Clock: node.Sides[input].Clock, Reason: "the join had already passed its time", Reject: wiring.Inputs[input].Reject}
+		s.shape = state.NewShape(j.heldTypes(input))
+		for range state.Buckets >> j.lineShift {
+			s.lines = append(s.lines, &line{})
+		}
 	}
 	j.scratch = operator.PerWorker(wiring.Workers, func() *scratch {
-		s := &scratch{}
-		s.out = vector.NewBatch(vector.TypesOf(node.Columns), j.Order())
-		identities, columns := len(wiring.Inputs[0].Order), len(node.Sides[0].Picks)
-		s.halves[0] = slices.Concat(s.out.Order[1:identities], s.out.Columns[:columns])
-		s.halves[1] = slices.Concat(s.out.Order[identities:], s.out.Columns[columns:])
-		if node.Residual != nil {
-			s.residual = expr.NewEvaluator(node.Residual)
-		}
-		return s
+		lines := len(j.sides[0].lines)
+		return &scratch{arrivals: [2][][]entry{make([][]entry, lines), make([][]entry, lines)}, results: j.newResults()}
 	})
 	return j
 }
+
+// held picks what is held of a row out of its columns and its order key.
+func held[T any](dst []T, from *plan.JoinSide, columns, order []T) []T {
+	dst = append(dst, columns[from.Clock.Column])
+	return vector.Pick(append(vector.Pick(dst, columns, from.Keys), order[1:]...), columns, from.Picks)
+}
+
+func (j *Join) heldTypes(input int) []vector.Type {
+	from := &j.node.Sides[input]
+	return held(nil, from, vector.TypesOf(from.Input.Output().Columns), j.Inputs[input].Order)
+}
+
+// keysEnd returns the first column of a held row after its key.
+func (j *Join) keysEnd() int { return firstKeyColumn + len(j.node.Sides[0].Keys) }
 
 // Order implements [operator.Operator].
 func (j *Join) Order() []vector.Type { return slices.Concat(j.Inputs[0].Order, j.Inputs[1].Order[1:]) }
 
 // Push implements [operator.Operator].
 func (j *Join) Push(worker, input int, b *vector.Batch) {
-	s, rule, from := j.scratch[worker], &j.rules[input], &j.node.Sides[input]
-	b = rule.gate.Admit(worker, b, &s.sieves[input])
-	s.keys = vector.Pick(s.keys[:0], b.Columns, from.Keys)
-	s.row = vector.Pick(append(s.row[:0], b.Order[1:]...), b.Columns, from.Picks)
-	for row, time := range b.Columns[from.Clock.Column].Ints {
-		s.key = state.AppendKey(s.key[:0], s.keys, row)
-		hash := state.Hash(s.key)
-		shortHash := uint32(hash) | hashMark
-		if state.AnyNull(s.keys, row) {
-			if !rule.padded {
-				continue
-			}
-			shortHash = nullHash
+	s, side := j.scratch[worker], j.sides[input]
+	b = side.gate.Admit(worker, b, &s.sieves[input])
+	s.columns = held(s.columns[:0], &j.node.Sides[input], b.Columns, b.Order)
+	j.hashKeys(s, s.columns)
+	for from := 0; from < b.Len; {
+		first, to := side.hold(&s.filling[input], s.columns, from)
+		j.scatter(s, input, s.columns, first, from, to)
+		from = to
+	}
+}
+
+func (j *Join) hashKeys(s *scratch, columns []*vector.Vector) {
+	s.encoded.Encode(columns[firstKeyColumn:j.keysEnd()], columns[timeColumn].Len())
+	s.hashes = s.encoded.Hashes(s.hashes)
+}
+
+// scatter sends an entry for each of the held rows [from, to) to its line.
+func (j *Join) scatter(s *scratch, input int, columns []*vector.Vector, first ref, from, to int) {
+	keys, times, arrivals := columns[firstKeyColumn:j.keysEnd()], columns[timeColumn].Ints, s.arrivals[input]
+	mayBeNull := slices.ContainsFunc(keys, func(v *vector.Vector) bool { return len(v.Nulls) != 0 })
+	for row := from; row < to; row++ {
+		hash := uint32(s.hashes[row]) | hashMark
+		if mayBeNull && state.AnyNull(keys, row) {
+			hash = nullHash
 		}
-		arrivals := &s.arrivals[input][state.BucketOf(hash)]
-		start := len(*arrivals)
-		records := append(append(*arrivals, make([]byte, recordHeader)...), s.key...)
-		*arrivals = state.AppendRow(records, s.row, row)
-		record((*arrivals)[start:]).setHeader(time, shortHash, len(s.key))
+		line := &arrivals[state.BucketOf(s.hashes[row])>>j.lineShift]
+		*line = append(*line, newEntry(times[row], hash, first+ref(row-from)))
 	}
 }
 
 // Advance implements [operator.Stateful].
 func (j *Join) Advance(watermarks []int64) (int64, error) {
 	watermark := min(vector.Shift(watermarks[0], -j.node.Sides[0].Clock.Lag), vector.Shift(watermarks[1], -j.node.Sides[1].Clock.Lag))
-	const bucketsPerTask = 8
-	err := work.Each(j.Workers, state.Buckets/bucketsPerTask, func(worker, task int) error {
-		for number := task * bucketsPerTask; number < (task+1)*bucketsPerTask; number++ {
-			j.advanceBucket(worker, number, watermark)
-		}
-		j.flush(worker)
+	err := work.Each(j.Workers, len(j.sides[0].lines), func(worker, number int) error {
+		j.advanceLines(worker, number, watermark)
 		return nil
 	})
+	for _, s := range j.sides {
+		s.expire(vector.Shift(watermark, -s.reach))
+	}
 	j.watermark, j.restored = watermark, false
 	return watermark, err
 }
 
-func (j *Join) advanceBucket(worker, number int, watermark int64) {
-	sides := j.buckets[number]
-	var admitted [2]int
-	for input := range sides {
+// advanceLines advances the two lines of one range of buckets.
+func (j *Join) advanceLines(worker, number int, watermark int64) {
+	var admitted [2][]entry
+	for input, s := range j.sides {
 		if j.restored {
-			j.catchUp(&sides[input], input)
+			j.catchUp(worker, input, number)
 		}
-		for _, s := range j.scratch {
-			arrivals := &s.arrivals[input][number]
-			sides[input].store(*arrivals)
-			*arrivals = (*arrivals)[:0]
-		}
-		admitted[input] = sides[input].admit(watermark)
+		s.lines[number].compact()
+		admitted[input] = j.admit(worker, input, number, watermark)
 	}
-	for input := range sides {
-		j.pair(worker, sides, input, admitted[input])
+	for input := range j.sides {
+		j.pair(worker, input, admitted[input], j.sides[1-input].lines[number])
 	}
-	j.settle(worker)
-	for input := range sides {
-		before := vector.Shift(watermark, -j.rules[input].reach)
-		if j.rules[input].padded {
-			j.pad(worker, &sides[input], input, before)
+	j.emitPairs(worker)
+	for input, s := range j.sides {
+		l := s.lines[number]
+		if l.expire(vector.Shift(watermark, -s.reach)); s.padded {
+			j.pad(worker, input, l.entries[l.padded:l.live])
+			l.padded = l.live
 		}
-		sides[input].expire(before)
 	}
 }
 
-// pair finds the partners of the last n rows in one side's line.
-func (j *Join) pair(worker int, sides *[2]side, input, n int) {
-	rule, own, other := &j.rules[input], &sides[input], &sides[1-input]
-	if rule.nearest > rule.farthest {
+// admit brings a line up to the watermark, and returns the entries that joined it.
+func (j *Join) admit(worker, input, number int, watermark int64) []entry {
+	l := j.sides[input].lines[number]
+	since := len(l.entries)
+	for _, s := range j.scratch {
+		arrivals := &s.arrivals[input][number]
+		l.arrive(*arrivals, watermark)
+		*arrivals = (*arrivals)[:0]
+	}
+	return l.admit(watermark, since, &j.scratch[worker].sorter)
+}
+
+// pair has entries of one side, in order of time, look back along the other's
+// line. Only what is near enough is indexed yet, and a chain is left at the first
+// entry that is too far, so a busy key costs no more than its pairs.
+func (j *Join) pair(worker, input int, entries []entry, other *line) {
+	side, s := j.sides[input], j.scratch[worker]
+	if side.nearest > side.farthest || len(entries) == 0 {
 		return
 	}
-	for _, e := range own.line[len(own.line)-n:] {
-		other.indexThrough(vector.Shift(e.time, -rule.nearest))
-		earliest := vector.Shift(e.time, -rule.farthest)
-		for at := other.newest(e.hash); at != 0 && other.line[at-1].time >= earliest; at = other.line[at-1].previous {
-			partner := &other.line[at-1]
-			if partner.hash != e.hash || string(other.record(partner.ref).key()) != string(own.record(e.ref).key()) {
+	other.prepareIndex()
+	partners, heads, previous, indexed := other.entries, other.heads, other.previous, other.indexed
+	mask := uint32(len(heads) - 1)
+	for _, e := range entries {
+		for latest := e.Key - side.nearest; indexed < len(partners) && partners[indexed].Key <= latest; indexed++ {
+			if hash := hashOf(partners[indexed]); hash != nullHash {
+				previous[indexed], heads[hash&mask] = heads[hash&mask], uint32(indexed+1)
+			}
+		}
+		hash, earliest := hashOf(e), e.Key-side.farthest
+		for at := heads[hash&mask]; at != 0 && partners[at-1].Key >= earliest; at = previous[at-1] {
+			if hashOf(partners[at-1]) != hash {
 				continue
 			}
-			var refs [2]ref
-			refs[input], refs[1-input] = e.ref, partner.ref
-			j.propose(worker, candidate{sides, refs, e.time})
+			c := candidate{time: e.Key}
+			c.refs[input], c.refs[1-input] = refOf(e), refOf(partners[at-1])
+			if s.candidates = append(s.candidates, c); len(s.candidates) == operator.BatchRows {
+				j.emitPairs(worker)
+			}
 		}
 	}
-}
-
-// pad emits the rows before a time that never found a partner.
-func (j *Join) pad(worker int, s *side, input int, before int64) {
-	for ; s.padded < len(s.line) && s.line[s.padded].time < before; s.padded++ {
-		if r := s.record(s.line[s.padded].ref); r[matchedAt] == 0 {
-			j.emitPadded(worker, input, r)
-		}
-	}
+	other.indexed = indexed
 }

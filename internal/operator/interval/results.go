@@ -1,102 +1,122 @@
 package interval
 
 import (
+	"slices"
+
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/operator"
 	"github.com/reprise/reprise/internal/state"
 	"github.com/reprise/reprise/vector"
 )
 
-// A candidate is a pair whose keys and times match.
+// A candidate is a pair whose times, and the hashes of whose keys, match.
 type candidate struct {
-	sides *[2]side
-	refs  [2]ref
-	time  int64
+	refs [2]ref
+	time int64
 }
 
-// results is the rows that one worker is about to emit. Their strings point
-// into slices, which nothing overwrites until their bucket's next step.
+// results is one worker's means of turning held rows into output.
 type results struct {
-	out        *vector.Batch
-	halves     [2][]*vector.Vector // the vectors of out that each side's records fill
 	candidates []candidate
+	rows       [2][]state.Row
+	keys       [2][]*vector.Vector
+	out        *vector.Batch
+	halves     [2][]*vector.Vector // the vectors of out that each side's rows fill
 	residual   *expr.Evaluator
-	sieve      operator.Sieve
+	// Rows that have equal keys, and of those the ones that pass the residual.
+	equal, passing operator.Sieve
 }
 
-func (j *Join) propose(worker int, c candidate) {
-	s := j.scratch[worker]
-	if s.candidates = append(s.candidates, c); len(s.candidates) >= operator.BatchRows {
-		j.settle(worker)
+func (j *Join) newResults() results {
+	r := results{out: vector.NewBatch(vector.TypesOf(j.node.Columns), j.Order())}
+	identities, columns := len(j.Inputs[0].Order), len(j.node.Sides[0].Picks)
+	r.halves[0] = slices.Concat(r.out.Order[1:identities], r.out.Columns[:columns])
+	r.halves[1] = slices.Concat(r.out.Order[identities:], r.out.Columns[columns:])
+	for input := range r.keys {
+		r.keys[input] = vector.NewBatch(j.heldTypes(input)[firstKeyColumn:j.keysEnd()], nil).Columns
+	}
+	if j.node.Residual != nil {
+		r.residual = expr.NewEvaluator(j.node.Residual)
+	}
+	return r
+}
+
+// assemble fills r.out from r.rows, with the candidates' times as final times.
+func (j *Join) assemble(r *results) {
+	for input, s := range j.sides {
+		s.shape.Gather(r.halves[input], j.keysEnd(), r.rows[input])
+	}
+	r.out.Len = len(r.candidates)
+	r.out.Order[0].Resize(r.out.Len)
+	for row, c := range r.candidates {
+		r.out.Order[0].Ints[row] = c.time
 	}
 }
 
-// settle turns the candidates into rows, and marks their records as paired.
-func (j *Join) settle(worker int) {
-	s := j.scratch[worker]
-	if len(s.candidates) == 0 {
+// emitPairs emits the candidates that pass the whole ON clause, and marks
+// their rows as paired.
+func (j *Join) emitPairs(worker int) {
+	r := &j.scratch[worker].results
+	if len(r.candidates) == 0 {
 		return
 	}
-	if s.residual != nil || s.out.Len >= operator.BatchRows {
-		j.flush(worker)
+	for input, s := range j.sides {
+		r.rows[input] = r.rows[input][:0]
+		for _, c := range r.candidates {
+			r.rows[input] = append(r.rows[input], s.row(c.refs[input]))
+		}
+		s.shape.Gather(r.keys[input], firstKeyColumn, r.rows[input])
 	}
-	base := s.out.Len
-	s.out.Resize(base + len(s.candidates))
-	for i, c := range s.candidates {
-		s.out.Order[0].Ints[base+i] = c.time
-		for input, half := range s.halves {
-			state.Read(c.sides[input].record(c.refs[input]).row(), half, base+i)
+	j.assemble(r)
+	r.equal.Rows = r.equal.Rows[:0]
+	for row := range r.candidates {
+		if vector.CompareRows(r.keys[0], row, r.keys[1], row) == 0 {
+			r.equal.Rows = append(r.equal.Rows, int32(row))
 		}
 	}
-	if s.residual == nil {
-		for _, c := range s.candidates {
-			j.markPaired(c)
+	pairs, kept := r.equal.Pick(r.out), r.equal.Rows
+	if r.residual != nil && pairs.Len > 0 {
+		columns, failures := r.residual.Eval(pairs)
+		j.Reject.Failures(worker, pairs, failures)
+		r.passing.Rows = operator.Passing(r.passing.Rows[:0], columns[0])
+		for i, row := range r.passing.Rows {
+			kept[i] = kept[row]
 		}
-	} else {
-		j.applyResidual(worker)
+		pairs, kept = r.passing.Pick(pairs), kept[:len(r.passing.Rows)]
 	}
-	s.candidates = s.candidates[:0]
+	j.markPaired(r.candidates, kept)
+	j.Emit(worker, pairs)
+	r.candidates = r.candidates[:0]
 }
 
-// applyResidual emits the candidates that pass the rest of the ON clause. They
-// are all that out holds.
-func (j *Join) applyResidual(worker int) {
-	s := j.scratch[worker]
-	columns, failures := s.residual.Eval(s.out)
-	j.Reject.Failures(worker, s.out, failures)
-	s.sieve.Rows = operator.Passing(s.sieve.Rows[:0], columns[0])
-	for _, row := range s.sieve.Rows {
-		j.markPaired(s.candidates[row])
-	}
-	j.Emit(worker, s.sieve.Pick(s.out))
-	s.out.Reset()
-}
-
-func (j *Join) markPaired(c candidate) {
-	for input, r := range c.refs {
-		if j.rules[input].padded {
-			c.sides[input].record(r)[matchedAt] = 1
-			c.sides[input].slices[r.slice].changed = true
+func (j *Join) markPaired(candidates []candidate, kept []int32) {
+	for input, s := range j.sides {
+		if !s.padded {
+			continue
+		}
+		for _, i := range kept {
+			in, row := s.locate(candidates[i].refs[input])
+			if in.paired[row] = 1; !in.changed.Load() {
+				in.changed.Store(true)
+			}
 		}
 	}
 }
 
-func (j *Join) emitPadded(worker, input int, r record) {
-	s := j.scratch[worker]
-	row := s.out.Len
-	s.out.Resize(row + 1)
-	s.out.Order[0].Ints[row] = vector.Shift(r.time(), j.rules[input].reach)
-	state.Read(r.row(), s.halves[input], row)
-	for _, v := range s.halves[1-input] {
-		v.SetNull(row)
+// pad emits those of the entries that never found a partner.
+func (j *Join) pad(worker, input int, entries []entry) {
+	r, s := &j.scratch[worker].results, j.sides[input]
+	for some := range slices.Chunk(entries, operator.BatchRows) {
+		own, other := r.rows[input][:0], r.rows[1-input][:0]
+		for _, e := range some {
+			if in, row := s.locate(refOf(e)); in.paired[row] == 0 {
+				own, other = append(own, s.row(refOf(e))), append(other, state.Row{})
+				r.candidates = append(r.candidates, candidate{time: vector.Shift(e.Key, s.reach)})
+			}
+		}
+		r.rows[input], r.rows[1-input] = own, other
+		j.assemble(r)
+		j.Emit(worker, r.out)
+		r.candidates = r.candidates[:0]
 	}
-	if s.out.Len >= operator.BatchRows {
-		j.flush(worker)
-	}
-}
-
-func (j *Join) flush(worker int) {
-	s := j.scratch[worker]
-	j.Emit(worker, s.out)
-	s.out.Reset()
 }

@@ -1,159 +1,126 @@
 package interval
 
-import "github.com/reprise/reprise/vector"
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
 
-// side is the rows of one input in one bucket. A row waits until the watermark
-// passes it. It then joins the line, where rows stand in order of time, looks
-// back for partners, and stays for as long as later rows can reach it.
+	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/state"
+	"github.com/reprise/reprise/vector"
+)
+
+// A side is one input: how the band applies to it, and the rows that it holds.
 type side struct {
-	slices     []slice  // a dropped one has no data
-	vacant     []uint32 // the dropped ones
-	current    int      // the one that takes new records, or -1
+	gate operator.Gate
+	// A row looks back for partners that are nearest to farthest before it.
+	nearest, farthest int64
+	// reach is how far after a row its last partner can be, and at least 0.
+	reach  int64
+	padded bool // its unmatched rows are kept
+
+	// A held row is its time, its key, its identity and the columns that it gives.
+	shape *state.Shape
+	lines []*line // one for each range of buckets
+
+	mutex      sync.Mutex // for opening slices while workers push
+	slices     []*slice   // by number; an empty one is in vacant, or is being filled
+	vacant     []*slice
 	nextSerial int64
-	stored     int   // bytes of records
-	nextExpiry int64 // no slice's latest time is before this
-
-	waiting waiters
-	line    []entry
-	// Cursors into line: the first entry that has not expired, has not been put
-	// in the index, and has not been considered for padding.
-	live, indexed, padded int
-	// heads indexes line by hash: 1 + the newest entry of each chain.
-	heads []uint32
 }
 
-// An entry is a row in the line.
-type entry struct {
-	waiter
-	hash     uint32
-	previous uint32 // 1 + the next older entry of its chain
+// The first columns of a held row.
+const (
+	timeColumn = iota
+	firstKeyColumn
+)
+
+// A slice is rows in order of arrival, and so of nearly one time. It is
+// dropped whole once its latest row is out of reach.
+type slice struct {
+	rows    state.Rows
+	paired  []byte // by row: 1 once it has a partner, so that it is never padded
+	number  uint32
+	serial  int64 // names it in checkpoints
+	latest  int64
+	filler  **slice     // where the worker that is filling it holds it, or nil
+	changed atomic.Bool // since the last checkpoint
 }
 
-func newSide() side { return side{current: -1, nextExpiry: vector.MaxTime} }
+// A ref is a slice's number, and below it a row's number in the slice.
+type ref uint32
 
-func (s *side) record(r ref) record { return s.slices[r.slice].data[r.offset:] }
+const (
+	rowBits   = 11
+	sliceRows = 1 << rowBits
+)
 
-// store copies whole records, and has them wait.
-func (s *side) store(records []byte) {
-	for len(records) > 0 {
-		if s.current < 0 || len(s.slices[s.current].data) >= sliceBytes {
-			s.openSlice(s.nextSerial)
-		}
-		end, room := 0, sliceBytes-len(s.slices[s.current].data)
-		for end < min(room, len(records)) {
-			end += record(records[end:]).length()
-		}
-		s.fill(records[:end])
-		records = records[end:]
-	}
+func (s *side) locate(r ref) (*slice, int) { return s.slices[r>>rowBits], int(r % sliceRows) }
+
+func (s *side) row(r ref) state.Row {
+	in, number := s.locate(r)
+	return s.shape.Row(&in.rows, number)
 }
 
-func (s *side) openSlice(serial int64) {
+// open returns an empty slice.
+func (s *side) open() *slice {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var opened *slice
 	if last := len(s.vacant) - 1; last >= 0 {
-		s.current, s.vacant = int(s.vacant[last]), s.vacant[:last]
+		opened, s.vacant = s.vacant[last], s.vacant[:last]
 	} else {
-		s.current, s.slices = len(s.slices), append(s.slices, slice{})
+		opened = &slice{number: uint32(len(s.slices))}
+		s.slices = append(s.slices, opened)
 	}
-	opened := &s.slices[s.current]
-	opened.serial, opened.latest = serial, vector.MinTime
-	s.nextSerial = max(s.nextSerial, serial+1)
+	opened.serial, opened.latest, s.nextSerial = s.nextSerial, vector.MinTime, s.nextSerial+1
+	return opened
 }
 
-// fill appends whole records to the current slice.
-func (s *side) fill(records []byte) {
-	target := &s.slices[s.current]
-	offset := len(target.data)
-	s.stored += len(records)
-	target.data, target.changed = append(target.data, records...), true
-	for offset < len(target.data) {
-		r := record(target.data[offset:])
-		target.latest = max(target.latest, r.time())
-		s.waiting.push(waiter{r.time(), ref{uint32(s.current), uint32(offset)}})
-		offset += r.length()
+// hold copies as many as fit of the rows from the given one on into the slice
+// that a worker is filling. It returns the first one's ref, and where it stopped.
+func (s *side) hold(filling **slice, columns []*vector.Vector, from int) (first ref, to int) {
+	if *filling == nil {
+		*filling = s.open()
+		(*filling).filler = filling
 	}
-	s.nextExpiry = min(s.nextExpiry, target.latest)
+	in, times := *filling, columns[timeColumn].Ints
+	first, to = ref(in.number<<rowBits)+ref(len(in.paired)), min(len(times), from+sliceRows-len(in.paired))
+	s.shape.Append(&in.rows, columns, from, to)
+	in.paired, in.latest = append(in.paired, make([]byte, to-from)...), max(in.latest, slices.Max(times[from:to]))
+	if in.changed.Store(true); len(in.paired) == sliceRows {
+		in.seal()
+	}
+	return first, to
 }
 
-// admit moves the rows before the watermark into the line, and returns how many.
-func (s *side) admit(watermark int64) int {
-	admitted := len(s.waiting)
-	for len(s.waiting) > 0 && s.waiting[0].time < watermark {
-		w := s.waiting.pop()
-		s.line = append(s.line, entry{waiter: w, hash: s.record(w.ref).hash()})
-	}
-	if len(s.line) > len(s.heads) {
-		s.reindex()
-	}
-	return admitted - len(s.waiting)
-}
-
-// reindex drops the expired entries, and leaves room for as many again as remain.
-func (s *side) reindex() {
-	dropped := s.live
-	s.line = s.line[:copy(s.line, s.line[dropped:])]
-	s.live, s.indexed, s.padded = 0, 0, max(0, s.padded-dropped)
-	size := 16
-	for size < 2*len(s.line) {
-		size *= 2
-	}
-	if size > cap(s.heads) {
-		s.heads = make([]uint32, size)
-	}
-	s.heads = s.heads[:max(size, min(len(s.heads), 8*size))]
-	clear(s.heads)
-}
-
-// indexThrough makes the entries up to a time visible to [side.newest].
-func (s *side) indexThrough(time int64) {
-	for ; s.indexed < len(s.line) && s.line[s.indexed].time <= time; s.indexed++ {
-		e := &s.line[s.indexed]
-		if head := &s.heads[e.hash&uint32(len(s.heads)-1)]; e.hash != nullHash {
-			e.previous, *head = *head, uint32(s.indexed+1)
-		}
+func (in *slice) seal() {
+	if in.filler != nil {
+		*in.filler, in.filler = nil, nil
 	}
 }
 
-// newest returns 1 + the newest indexed entry that may have the given hash.
-func (s *side) newest(hash uint32) uint32 {
-	if len(s.heads) == 0 {
-		return 0
-	}
-	return s.heads[hash&uint32(len(s.heads)-1)]
-}
-
-// expire forgets the rows before a time.
+// expire drops the slices whose rows are all before a time.
 func (s *side) expire(before int64) {
-	for s.live < len(s.line) && s.line[s.live].time < before {
-		s.live++
-	}
-	if s.nextExpiry >= before {
-		return
-	}
-	s.nextExpiry = vector.MaxTime
-	for i := range s.slices {
-		switch target := &s.slices[i]; {
-		case len(target.data) == 0:
-		case target.latest >= before:
-			s.nextExpiry = min(s.nextExpiry, target.latest)
-		default:
-			s.drop(i)
+	const keptForReuse = 128
+	for _, in := range s.slices {
+		if len(in.paired) == 0 || in.latest >= before {
+			continue
 		}
+		in.seal()
+		if in.rows.Reset(); len(s.vacant) >= keptForReuse {
+			in.rows = state.Rows{}
+		}
+		in.paired, s.vacant = in.paired[:0], append(s.vacant, in)
 	}
 }
 
-func (s *side) drop(i int) {
-	const keptForReuse = 4
-	s.stored -= len(s.slices[i].data)
-	if s.slices[i].data = s.slices[i].data[:0]; len(s.vacant) >= keptForReuse {
-		s.slices[i].data = nil
+func (s *side) bytes() (total int64) {
+	for _, in := range s.slices {
+		total += in.rows.Bytes() + int64(len(in.paired))
 	}
-	s.vacant = append(s.vacant, uint32(i))
-	if s.current == i {
-		s.current = -1
+	for _, l := range s.lines {
+		total += l.bytes()
 	}
-}
-
-func (s *side) bytes() int64 {
-	const waiterBytes, entryBytes = 16, 24
-	return int64(s.stored + waiterBytes*len(s.waiting) + entryBytes*len(s.line) + 4*len(s.heads))
+	return total
 }

@@ -32,7 +32,8 @@ func (p *pairs) reset() { p.stream, p.table = p.stream[:0], p.table[:0] }
 
 type scratch struct {
 	keys, residual   *expr.Evaluator
-	key              []byte
+	encoded          state.List
+	hashes           []uint64
 	candidates, kept pairs
 	stream           *vector.Batch // the stream's side of the pairs
 	found            *vector.Batch // the table's side; its order key is the row number
@@ -73,14 +74,15 @@ func (j *Join) Push(worker, _ int, b *vector.Batch) {
 	s := j.scratch[worker]
 	keys, failures := s.keys.Eval(b)
 	j.Inputs[0].Reject.Failures(worker, b, failures)
-	for row := range b.Len {
+	s.encoded.Encode(keys, b.Len)
+	s.hashes = s.encoded.Hashes(s.hashes)
+	for row, hash := range s.hashes {
 		if len(failures) > 0 && failures[0].Row == row {
 			failures = failures[1:]
 			continue
 		}
 		// A key with a NULL finds nothing, because the table leaves those out.
-		s.key = state.AppendKey(s.key[:0], keys, row)
-		match := j.table.find(s.key)
+		match := j.table.find(s.encoded.Key(uint32(row)), hash)
 		if match == none && j.node.Kind == plan.Left {
 			s.candidates.add(int32(row), none)
 		}

@@ -89,7 +89,7 @@ func (m *Merge) split() int {
 	if len(samples) == 0 {
 		return 0
 	}
-	compare := func(a, b place) int { return compareRows(a.order, a.row, b.order, b.row) }
+	compare := func(a, b place) int { return vector.CompareRows(a.order, a.row, b.order, b.row) }
 	slices.SortFunc(samples, compare)
 	samples = slices.CompactFunc(samples, func(a, b place) bool { return compare(a, b) == 0 })
 	for i := samplesPerPiece; i < len(samples); i += samplesPerPiece {
@@ -118,6 +118,6 @@ func (m *Merge) merge(s *scratch, piece int) *vector.Batch {
 // search returns the first row of r that is not before p.
 func (r run) search(p place) int {
 	return r.from + sort.Search(r.to-r.from, func(i int) bool {
-		return compareRows(r.batch.Order, r.from+i, p.order, p.row) >= 0
+		return vector.CompareRows(r.batch.Order, r.from+i, p.order, p.row) >= 0
 	})
 }

@@ -3,73 +3,105 @@ package order
 import (
 	"encoding/binary"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/reprise/reprise/vector"
 )
 
-// entry stands for a row while sorting. Most comparisons end at its first two
-// fields, without touching the row.
-type entry struct {
-	time   int64
-	prefix uint64 // sorts as the first column of the identity does, with ties
-	row    int32
-}
-
-// A sorter sorts rows by their order key, in time that falls with the number
-// of sorted runs that they already form.
+// A sorter sorts rows by their order key: by the first column, then each run
+// of ties by the next. An item's value is its row.
 type sorter struct {
-	identity       []*vector.Vector
-	entries, spare []entry
-	runEnds        []int
-	rows           []int32
+	ItemSorter
+	order []*vector.Vector
+	items []Item
+	rows  []int32
 }
 
 // sort returns the row numbers of b in order. They are valid until the next call.
 func (s *sorter) sort(b *vector.Batch) []int32 {
-	s.identity, s.entries = b.Order[1:], s.entries[:0]
-	for row, time := range b.Order[0].Ints {
-		s.entries = append(s.entries, entry{time: time, row: int32(row)})
+	s.order, s.items, s.rows = b.Order, slices.Grow(s.items[:0], b.Len)[:b.Len], slices.Grow(s.rows[:0], b.Len)[:b.Len]
+	for row := range s.items {
+		s.items[row].Value = uint64(row)
 	}
-	fillPrefixes(s.entries, s.identity[0])
-	s.findRuns()
-	for len(s.runEnds) > 1 {
-		s.mergePairs()
-	}
-	s.rows = s.rows[:0]
-	for i := range s.entries {
-		s.rows = append(s.rows, s.entries[i].row)
+	s.sortFrom(0, s.items)
+	for i, item := range s.items {
+		s.rows[i] = int32(item.Value)
 	}
 	return s.rows
 }
 
-func fillPrefixes(entries []entry, v *vector.Vector) {
-	for row, n := range v.Ints {
-		entries[row].prefix = uint64(n) ^ 1<<63
+// sortFrom sorts items that are equal in the columns before the given one.
+func (s *sorter) sortFrom(column int, items []Item) {
+	if column == len(s.order) {
+		return
 	}
-	shared := sharedPrefix(v)
-	for row, s := range v.Strings {
-		if !v.IsNull(row) {
-			var word [8]byte
-			copy(word[:], s[shared:])
-			entries[row].prefix = binary.BigEndian.Uint64(word[:])
+	v := s.order[column]
+	exact := setKeys(items, v)
+	s.Sort(items)
+	for from, to := 0, 1; from < len(items); to++ {
+		if to < len(items) && items[to].Key == items[from].Key {
+			continue
 		}
-	}
-	for row, null := range v.Nulls {
-		if null {
-			entries[row].prefix = math.MaxUint64
+		switch ties := items[from:to]; {
+		case len(ties) == 1:
+		case exact && (ties[0].Key != nullKey || len(v.Nulls) == 0):
+			s.sortFrom(column+1, ties)
+		case len(ties) < len(items):
+			s.sortFrom(column, ties) // fewer strings share a longer prefix
+		default:
+			s.sortTies(column, ties)
 		}
+		from = to
 	}
 }
 
-// sharedPrefix returns how many leading bytes all of v's strings have in common.
-func sharedPrefix(v *vector.Vector) int {
+// sortTies sorts items whose keys from one column tell nothing.
+func (s *sorter) sortTies(column int, items []Item) {
+	v, rest := s.order[column], s.order[column:]
+	if !slices.ContainsFunc(items, func(item Item) bool { return vector.Compare(v, int(item.Value), v, int(items[0].Value)) != 0 }) {
+		s.sortFrom(column+1, items)
+		return
+	}
+	slices.SortFunc(items, func(a, b Item) int { return vector.CompareRows(rest, int(a.Value), rest, int(b.Value)) })
+}
+
+const nullKey = math.MaxInt64
+
+// setKeys gives the items keys that sort as their values in v do, and reports
+// whether equal keys, other than nullKey, mean equal values.
+func setKeys(items []Item, v *vector.Vector) (exact bool) {
+	switch v.Layout() {
+	case vector.Ints:
+		for i := range items {
+			items[i].Key = v.Ints[items[i].Value]
+		}
+	case vector.Strings:
+		setStringKeys(items, v)
+	default:
+		for i := range items {
+			items[i].Key = 0
+		}
+	}
+	if len(v.Nulls) != 0 {
+		for i := range items {
+			if v.Nulls[items[i].Value] {
+				items[i].Key = nullKey
+			}
+		}
+	}
+	return v.Layout() == vector.Ints
+}
+
+// setStringKeys uses the first eight bytes after those that all the strings share.
+func setStringKeys(items []Item, v *vector.Vector) {
 	shared, seen := "", false
-	for row, s := range v.Strings {
-		switch {
-		case v.IsNull(row):
+	for _, item := range items {
+		switch s := v.Strings[item.Value]; {
+		case v.IsNull(int(item.Value)):
 		case !seen:
 			shared, seen = s, true
-		case len(s) < len(shared) || s[:len(shared)] != shared:
+		case !strings.HasPrefix(s, shared):
 			n := 0
 			for n < len(s) && s[n] == shared[n] {
 				n++
@@ -77,59 +109,16 @@ func sharedPrefix(v *vector.Vector) int {
 			shared = shared[:n]
 		}
 	}
-	return len(shared)
-}
-
-func (s *sorter) less(a, b *entry) bool {
-	if a.time != b.time {
-		return a.time < b.time
-	}
-	if a.prefix != b.prefix {
-		return a.prefix < b.prefix
-	}
-	return compareRows(s.identity, int(a.row), s.identity, int(b.row)) < 0
-}
-
-func compareRows(a []*vector.Vector, i int, b []*vector.Vector, j int) int {
-	for column, v := range a {
-		if order := vector.Compare(v, i, b[column], j); order != 0 {
-			return order
-		}
-	}
-	return 0
-}
-
-// findRuns splits the entries into sorted runs, lengthening short ones by insertion.
-func (s *sorter) findRuns() {
-	const minRun = 8
-	entries := s.entries
-	s.runEnds = s.runEnds[:0]
-	for start, end := 0, 1; start < len(entries); end++ {
-		if end < len(entries) && end-start < minRun {
-			for i := end; i > start && s.less(&entries[i], &entries[i-1]); i-- {
-				entries[i], entries[i-1] = entries[i-1], entries[i]
-			}
-		} else if end == len(entries) || s.less(&entries[end], &entries[end-1]) {
-			s.runEnds, start = append(s.runEnds, end), end
-		}
-	}
-}
-
-// mergePairs halves the number of runs.
-func (s *sorter) mergePairs() {
-	merged, ends, start := s.spare[:0], s.runEnds[:0], 0
-	for run := 0; run < len(s.runEnds); run += 2 {
-		middle, end := s.runEnds[run], s.runEnds[min(run+1, len(s.runEnds)-1)]
-		i, j := start, middle
-		for i < middle && j < end {
-			if s.less(&s.entries[j], &s.entries[i]) {
-				merged, j = append(merged, s.entries[j]), j+1
-			} else {
-				merged, i = append(merged, s.entries[i]), i+1
+	for i := range items {
+		s := v.Strings[items[i].Value]
+		var word uint64
+		if s = s[min(len(shared), len(s)):]; len(s) >= 8 {
+			word = binary.BigEndian.Uint64([]byte(s[:8]))
+		} else {
+			for at := range len(s) {
+				word |= uint64(s[at]) << (56 - 8*at)
 			}
 		}
-		merged = append(append(merged, s.entries[i:middle]...), s.entries[j:end]...)
-		ends, start = append(ends, end), end
+		items[i].Key = int64(word ^ 1<<63)
 	}
-	s.entries, s.spare, s.runEnds = merged, s.entries, ends
 }

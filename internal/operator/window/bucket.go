@@ -9,7 +9,7 @@ import (
 
 // slice is the groups of one window in one bucket.
 type slice struct {
-	keys    state.Keys
+	keys    state.Index
 	states  aggregate.States
 	changed bool  // since the last checkpoint
 	counted int64 // its share of bucket.bytes
@@ -67,29 +67,20 @@ func (b *bucket) recycle(s *slice) {
 
 // code describes a slice for a checkpoint.
 func (s *slice) code(c *codec.Coder) {
-	known := s.keys.Len()
-	n := known
-	codec.Int(c, &n)
-	for number := range n {
-		var key []byte
-		if number < known {
-			key = s.keys.Key(uint32(number))
-		}
-		if codec.String(c, &key); number >= known {
-			s.keys.Add(key, state.Hash(key))
-		}
-	}
+	s.keys.Code(c)
 	s.states.Code(c)
 }
 
 // Tables implements [operator.Stateful].
 func (t *Tumble) Tables(offer func(state.Table)) {
+	defer t.resetPartials()
 	for number, b := range t.buckets {
+		t.absorb(t.partials[0], number)
 		for start, s := range b.slices {
 			offer(state.Table{
 				Address: state.Address{Bucket: number, Slice: start},
 				Changed: s.changed,
-				Append:  func(dst []byte) []byte { return codec.Encode(dst, s.code) },
+				Append:  state.Coded(s.code),
 			})
 			s.changed = false
 		}
@@ -106,7 +97,8 @@ func (t *Tumble) Restore(address state.Address, data []byte) error {
 	return err
 }
 
-// Bytes implements [operator.Stateful].
+// Bytes implements [operator.Stateful]. What the workers hold is bounded, and
+// counts as working memory.
 func (t *Tumble) Bytes() int64 {
 	var total int64
 	for _, b := range t.buckets {

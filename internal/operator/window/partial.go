@@ -1,7 +1,7 @@
 package window
 
 import (
-	"encoding/binary"
+	"slices"
 
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/operator"
@@ -10,26 +10,30 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// A worker looks for its rows' groups for as long as that shrinks the data.
-// Once it holds trialGroups, it needs at least minShrink rows for each.
 const (
+	// A worker looks for its rows' groups for as long as that shrinks the data:
+	// once it holds trialGroups, it needs at least minShrink rows for each.
 	trialGroups = 8192
 	minShrink   = 2
-	startBytes  = 8
+	// Workers hand their groups to the buckets when a window closes or they hold
+	// this many each. The more there are, the fewer cache misses each costs.
+	maxPartialGroups = 160 << 10
 )
 
-// partial is what one worker has aggregated during a step.
+// partial is what one worker has aggregated since the buckets last took it.
 type partial struct {
-	keys    state.Keys // the group's key, then its window's start
-	states  aggregate.States
-	buckets [state.Buckets][]uint32 // group numbers
-	hashes  []uint64                // by group: the hash of its key alone
-	rows    int
+	keys     state.Index
+	starts   []int64 // by group: where its window starts
+	states   aggregate.States
+	buckets  [state.Buckets][]uint32 // group numbers
+	rows     int
+	earliest int64 // the least of starts
 
-	sieve   operator.Sieve
-	columns []*vector.Vector
-	key     []byte
-	groups  []uint32
+	sieve            operator.Sieve
+	columns          []*vector.Vector
+	encoded          state.List
+	hashes           []uint64
+	groups, byBucket []uint32
 
 	// Used while this worker owns a bucket.
 	out      *vector.Batch
@@ -42,35 +46,62 @@ func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
 	p := t.partials[worker]
 	b = t.gate.Admit(worker, b, &p.sieve)
 	p.columns = vector.Pick(p.columns[:0], b.Columns, t.node.Keys)
-	shrinks := p.keys.Len() < trialGroups || p.rows >= minShrink*p.keys.Len()
-	key, groups := p.key, p.groups[:0]
-	for row, start := range b.Columns[t.node.Clock.Column].Ints {
-		key = state.AppendKey(key[:0], p.columns, row)
-		hash := state.Hash(key)
-		key = binary.LittleEndian.AppendUint64(key, uint64(start))
-		var group uint32
-		if shrinks {
-			const spread = 0x9e3779b97f4a7c15 // window starts share their low bits
-			group = p.keys.Add(key, hash+uint64(start)*spread>>32)
-		} else {
-			group = p.keys.Append(key)
-		}
-		if int(group) == len(p.hashes) {
-			bucket := &p.buckets[state.BucketOf(hash)]
-			p.hashes, *bucket = append(p.hashes, hash), append(*bucket, group)
-		}
-		groups = append(groups, group)
+	p.encoded.Encode(p.columns, b.Len)
+	p.hashes, p.groups = p.encoded.Hashes(p.hashes), slices.Grow(p.groups[:0], b.Len)[:b.Len]
+	starts := b.Columns[t.node.Clock.Column].Ints
+	if p.keys.Len() < trialGroups || p.rows >= minShrink*p.keys.Len() {
+		p.findGroups(starts)
+	} else {
+		p.makeGroups(starts)
 	}
-	p.key, p.groups, p.rows = key, groups, p.rows+b.Len
+	p.rows += b.Len
 	t.aggregates.Grow(&p.states, p.keys.Len())
-	t.aggregates.Update(&p.states, groups, b.Columns)
+	t.aggregates.Update(&p.states, p.groups, b.Columns)
 }
 
-// group returns a group's key and the start of its window.
-func (p *partial) group(number uint32) (key []byte, start int64) {
-	key = p.keys.Key(number)
-	split := len(key) - startBytes
-	return key[:split], int64(binary.LittleEndian.Uint64(key[split:]))
+// findGroups gives each row the group of its key and window.
+func (p *partial) findGroups(starts []int64) {
+	p.keys.Spread(2 * trialGroups)
+	for row, start := range starts {
+		const spread = 0x9e3779b97f4a7c15 // window starts share their low bits
+		key, hash := p.encoded.Key(uint32(row)), p.hashes[row]
+		group := p.keys.Add(key, hash+uint64(start)*spread>>32)
+		// The index knows a window only by 32 bits of hash, so two can collide.
+		if int(group) < len(p.starts) && p.starts[group] != start {
+			group = p.keys.Append(key)
+		}
+		if p.groups[row] = group; int(group) == len(p.starts) {
+			p.enlist(start, hash)
+		}
+	}
+}
+
+// makeGroups gives each row a group of its own. It numbers them by bucket, so
+// that a bucket's owner finds them side by side in memory.
+func (p *partial) makeGroups(starts []int64) {
+	var next [state.Buckets + 1]uint32
+	for _, hash := range p.hashes {
+		next[state.BucketOf(hash)+1]++
+	}
+	for bucket := range state.Buckets {
+		next[bucket+1] += next[bucket]
+	}
+	p.byBucket = slices.Grow(p.byBucket[:0], len(starts))[:len(starts)]
+	for row, hash := range p.hashes {
+		place := &next[state.BucketOf(hash)]
+		p.byBucket[*place] = uint32(row)
+		*place++
+	}
+	for _, row := range p.byBucket {
+		p.groups[row] = p.keys.Append(p.encoded.Key(row))
+		p.enlist(starts[row], p.hashes[row])
+	}
+}
+
+// enlist records the group that was just added to the keys.
+func (p *partial) enlist(start int64, hash uint64) {
+	bucket := &p.buckets[state.BucketOf(hash)]
+	*bucket, p.starts, p.earliest = append(*bucket, uint32(len(p.starts))), append(p.starts, start), min(p.earliest, start)
 }
 
 func (p *partial) reset() {
@@ -79,5 +110,5 @@ func (p *partial) reset() {
 	for i := range p.buckets {
 		p.buckets[i] = p.buckets[i][:0]
 	}
-	p.hashes, p.rows = p.hashes[:0], 0
+	p.starts, p.rows, p.earliest = p.starts[:0], 0, vector.MaxTime
 }

@@ -42,7 +42,7 @@ func New(node *plan.WindowAggregate, wiring operator.Wiring) *Tumble {
 		aggregates: aggregate.NewSet(node.Aggregates, node.Input.Output().Columns),
 	}
 	t.partials = operator.PerWorker(wiring.Workers, func() *partial {
-		return &partial{out: vector.NewBatch(vector.TypesOf(node.Columns), nil)}
+		return &partial{out: vector.NewBatch(vector.TypesOf(node.Columns), nil), earliest: vector.MaxTime}
 	})
 	for range state.Buckets {
 		t.buckets = append(t.buckets, newBucket())
@@ -64,40 +64,65 @@ func (t *Tumble) Order() []vector.Type {
 func (t *Tumble) Advance(watermarks []int64) (int64, error) {
 	watermark := vector.Shift(watermarks[0], -t.node.Clock.Lag)
 	lastStart := vector.Shift(watermark, -t.node.Size)
+	absorbing := slices.ContainsFunc(t.partials, func(p *partial) bool { return p.earliest <= lastStart || p.keys.Len() >= maxPartialGroups })
+	if !absorbing && !slices.ContainsFunc(t.buckets, func(b *bucket) bool { return b.earliest <= lastStart }) {
+		return watermark, nil
+	}
+	defer t.resetPartials()
 	const bucketsPerTask = 8
-	err := work.Each(t.Workers, state.Buckets/bucketsPerTask, func(worker, task int) error {
+	return watermark, work.Each(t.Workers, state.Buckets/bucketsPerTask, func(worker, task int) error {
 		for number := task * bucketsPerTask; number < (task+1)*bucketsPerTask; number++ {
-			for _, p := range t.partials {
-				t.absorb(t.partials[worker], t.buckets[number], p, p.buckets[number])
-			}
+			t.absorb(t.partials[worker], number)
 			t.closeWindows(worker, t.buckets[number], lastStart)
 		}
 		t.flush(worker)
 		return nil
 	})
+}
+
+func (t *Tumble) resetPartials() {
 	for _, p := range t.partials {
 		p.reset()
 	}
-	return watermark, err
 }
 
-// absorb merges some of p's groups into a bucket, using own's scratch space.
-func (t *Tumble) absorb(own *partial, b *bucket, p *partial, groups []uint32) {
-	for len(groups) > 0 {
-		_, start := p.group(groups[0])
-		s, targets := b.open(start), own.groups[:0]
-		for _, group := range groups {
-			key, groupStart := p.group(group)
-			if groupStart != start {
-				break
+// absorb merges every worker's groups into a bucket, using own's scratch space.
+func (t *Tumble) absorb(own *partial, number int) {
+	b := t.buckets[number]
+	var warm *slice
+	for _, p := range t.partials {
+		for groups := p.buckets[number]; len(groups) > 0; {
+			start, n := p.starts[groups[0]], 1
+			for n < len(groups) && p.starts[groups[n]] == start {
+				n++
 			}
-			targets = append(targets, s.keys.Add(key, p.hashes[group]))
+			s := b.open(start)
+			// Reading a whole table in order beats missing on a part of it.
+			const groupsPerMiss = 8
+			if s != warm && n*groupsPerMiss > s.keys.Len() {
+				s.keys.Warm()
+				s.states.Warm()
+				warm = s
+			}
+			t.merge(own, s, p, groups[:n])
+			b.touch(s)
+			groups = groups[n:]
 		}
-		t.aggregates.Grow(&s.states, s.keys.Len())
-		t.aggregates.Merge(&s.states, targets, &p.states, groups)
-		b.touch(s)
-		own.groups, groups = targets, groups[len(targets):]
 	}
+}
+
+// merge adds some of p's groups to a slice.
+func (t *Tumble) merge(own *partial, s *slice, p *partial, groups []uint32) {
+	own.encoded.Reset()
+	for _, group := range groups {
+		own.encoded.Append(p.keys.Key(group))
+	}
+	own.hashes, own.groups = own.encoded.Hashes(own.hashes), own.groups[:0]
+	for i, hash := range own.hashes {
+		own.groups = append(own.groups, s.keys.Add(own.encoded.Key(uint32(i)), hash))
+	}
+	t.aggregates.Grow(&s.states, s.keys.Len())
+	t.aggregates.Merge(&s.states, own.groups, &p.states, groups)
 }
 
 // closeWindows emits and drops the windows that start at or before lastStart.

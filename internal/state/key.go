@@ -1,0 +1,131 @@
+package state
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reprise/reprise/vector"
+)
+
+// A Key is an encoded key with at least shortKey bytes of capacity from its
+// start. Keys up to that long are copied, hashed and compared as four words,
+// because a branch on their length costs more than all the rest.
+type Key []byte
+
+const shortKey = 32
+
+// keepBytes[shortKey-n:] masks all but the first n bytes.
+var keepBytes = [2 * shortKey]byte{
+	255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+	255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+}
+
+func word(b *[shortKey]byte, i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
+
+func (k Key) block() *[shortKey]byte { return (*[shortKey]byte)(k[:shortKey]) }
+
+func (k Key) mask() *[shortKey]byte { return (*[shortKey]byte)(keepBytes[shortKey-len(k):]) }
+
+func fold(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
+	return hi ^ lo
+}
+
+// Hash decides the key's bucket. Stored state depends on it, so it never changes.
+func (k Key) Hash() uint64 {
+	if len(k) > shortKey {
+		return xxh3.Hash(k)
+	}
+	// The first hex digits of pi after the point, as arbitrary constants.
+	const a, b, c, d, e = 0x243f6a8885a308d3, 0x13198a2e03707344, 0xa4093822299f31d0, 0x082efa98ec4e6c89, 0x452821e638d01377
+	data, mask := k.block(), k.mask()
+	low := fold(word(data, 0)&word(mask, 0)^a, word(data, 1)&word(mask, 1)^b)
+	high := fold(word(data, 2)&word(mask, 2)^c, word(data, 3)&word(mask, 3)^d)
+	return fold(low+high, e)
+}
+
+func (k Key) equal(other Key) bool {
+	if len(k) != len(other) || len(k) > shortKey {
+		return string(k) == string(other)
+	}
+	x, y, mask := k.block(), other.block(), k.mask()
+	return (word(x, 0)^word(y, 0))&word(mask, 0)|(word(x, 1)^word(y, 1))&word(mask, 1)|
+		(word(x, 2)^word(y, 2))&word(mask, 2)|(word(x, 3)^word(y, 3))&word(mask, 3) == 0
+}
+
+// A List is keys, numbered from 0. The zero value is empty. It holds up to
+// 4 GiB of them.
+type List struct {
+	ends  []uint32
+	bytes []byte // with shortKey bytes of spare capacity
+}
+
+// Len returns the number of keys.
+func (l *List) Len() int { return len(l.ends) }
+
+// Key returns a key by its number. It is valid until Reset.
+func (l *List) Key(number uint32) Key {
+	start := uint32(0)
+	if number > 0 {
+		start = l.ends[number-1]
+	}
+	return l.bytes[start:l.ends[number]]
+}
+
+// Append adds a key, and returns its number.
+func (l *List) Append(key Key) uint32 {
+	at := len(l.bytes)
+	if cap(l.bytes)-at < len(key)+shortKey {
+		l.bytes = slices.Grow(l.bytes, at+len(key)+shortKey)
+	}
+	if l.bytes = l.bytes[:at+len(key)]; len(key) <= shortKey {
+		*Key(l.bytes[at:]).block() = *key.block()
+	} else {
+		copy(l.bytes[at:], key)
+	}
+	l.ends = append(l.ends, uint32(len(l.bytes)))
+	return uint32(len(l.ends) - 1)
+}
+
+// Encode replaces the list with the keys of the first n rows of the columns.
+// Working a batch at a time lets the loads of many rows overlap.
+func (l *List) Encode(columns []*vector.Vector, n int) {
+	for _, v := range columns {
+		v.Warm()
+	}
+	l.ends = slices.Grow(l.ends[:0], n)[:n]
+	data := l.bytes[:0]
+	for row := range l.ends {
+		for _, v := range columns {
+			switch layout := v.Layout(); {
+			case layout == vector.Ints && !v.IsNull(row):
+				data = appendInt(data, v.Ints[row])
+			case layout == vector.Strings && !v.IsNull(row):
+				data = appendString(data, v.Strings[row])
+			default:
+				data = appendValue(data, v, row, true)
+			}
+		}
+		l.ends[row] = uint32(len(data))
+	}
+	l.bytes = slices.Grow(data, shortKey)
+}
+
+// Hashes returns the hash of each key, reusing dst.
+func (l *List) Hashes(dst []uint64) []uint64 {
+	dst = slices.Grow(dst[:0], l.Len())[:l.Len()]
+	start := uint32(0)
+	for i, end := range l.ends {
+		dst[i], start = Key(l.bytes[start:end]).Hash(), end
+	}
+	return dst
+}
+
+// Reset removes every key and keeps the memory.
+func (l *List) Reset() { l.ends, l.bytes = l.ends[:0], l.bytes[:0] }
+
+// Bytes returns how much memory l holds.
+func (l *List) Bytes() int64 { return int64(4*cap(l.ends) + cap(l.bytes)) }
