@@ -43,7 +43,7 @@ type search struct {
 }
 
 func (in *input) Layout(head []byte, whole bool) (format.Layout, error) {
-	if err := checkEncoding(head); err != nil {
+	if err := format.CheckSignature(head, whole); err != nil {
 		return nil, err
 	}
 	s := search{input: in, head: head, final: whole, delimiters: []string{in.Delimiter}}
@@ -56,7 +56,7 @@ func (in *input) Layout(head []byte, whole bool) (format.Layout, error) {
 	if s.lines = wholeLines(s.head); whole && len(head) <= maxHeadBytes && len(s.lines) < len(head) {
 		s.lines = append(slices.Clip(head), '\n')
 	}
-	s.at = len(head) - len(bytes.TrimPrefix(head, []byte("\ufeff")))
+	s.at = len(head) - len(bytes.TrimPrefix(head, []byte(format.ByteOrderMark)))
 	best, err := s.find()
 	switch {
 	case err != nil:

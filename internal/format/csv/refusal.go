@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,23 +8,6 @@ import (
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/text"
 )
-
-// checkEncoding refuses a file whose first bytes show that it is not UTF-8 text.
-func checkEncoding(head []byte) error {
-	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	switch {
-	case starts("\xff\xfe") || starts("\xfe\xff") || len(head) > 1 && (head[0] == 0) != (head[1] == 0):
-		return diag.New(diag.Failed, "the file is UTF-16, and CSV must be UTF-8").
-			WithHint(`save it as "CSV UTF-8", or convert it: iconv -f UTF-16 -t UTF-8 old.csv > new.csv`)
-	case starts("\x1f\x8b"):
-		return diag.New(diag.Failed, "the file is compressed with gzip").WithHint("unpack it first, with gunzip")
-	case starts("PK\x03\x04"):
-		return diag.New(diag.Failed, "the file is a workbook or a zip archive, not CSV").
-			WithHint(`save the sheet as "CSV UTF-8", or unpack the archive`)
-	default:
-		return nil
-	}
-}
 
 // explain says why the line that is most like a header will not do.
 func (s *search) explain(r *reading) error {

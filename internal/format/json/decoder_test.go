@@ -185,14 +185,16 @@ func TestLayout(t *testing.T) {
 	}{
 		{"", 0, ""},
 		{"{}\n", 0, ""},
-		{byteOrderMark + "{}\n", 3, ""},
+		{format.ByteOrderMark + "{}\n", 3, ""},
 		{strings.Repeat("\n", maxLeadingSpace) + "[", 0, ""},
-		{byteOrderMark + " \n[{}]", 0, "jq -c"},
+		{format.ByteOrderMark + " \n[{}]", 0, "jq -c"},
 		{"\x1f\x8b\x08", 0, "gunzip"},
 		{"\x28\xb5\x2f\xfd\x00", 0, "unzstd"},
 		{"\xff\xfe{\x00", 0, "iconv"},
 		{"\xfe\xff\x00{", 0, "iconv"},
 		{"{\x00}\x00", 0, "UTF-16LE"},
+		{"\x00{\x00}", 0, "UTF-16BE"},
+		{"PK\x03\x04", 0, "unzip"},
 	} {
 		// Every prefix must either wait, or decide as the whole file does.
 		for n := range len(c.file) + 1 {
