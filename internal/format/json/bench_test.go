@@ -125,6 +125,9 @@ func BenchmarkEncode(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(rows.Records)), "ns/row")
 }
 
+// warmingPasses over one chunk are enough to learn all of its routes.
+const warmingPasses = 12
+
 func TestNoAllocationOnceWarm(t *testing.T) {
 	for _, w := range workloads[:len(workloads)-1] { // unique keys allocate until the table of leads is full
 		chunk, decoder, rows := chunksOf(w.line, 1)[0], NewInput(workloadColumns).NewDecoder(), format.NewRows(workloadColumns)
@@ -134,7 +137,9 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 			decoder.Decode(layout{}, chunk, rows)
 			written = out.AppendRows(written[:0], rows.Columns, 0, len(rows.Records))
 		}
-		pass()
+		for range warmingPasses {
+			pass()
+		}
 		if n := testing.AllocsPerRun(5, pass); n != 0 || len(rows.Bad) != 0 {
 			t.Errorf("%s: %v allocations a chunk, bad rows %v", w.name, n, rows.Bad)
 		}

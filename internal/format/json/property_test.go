@@ -118,8 +118,12 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data string) { compareWithStandard(t, data+"\n") })
 }
 
+// compareWithStandard checks the scanner against encoding/json, and the shortcut against the scanner.
 func compareWithStandard(t *testing.T, data string) {
-	rows, row := decode(mixedColumns, data), 0
+	both := newTwins(mixedColumns)
+	both.compare(t, data)
+	both.compare(t, data)
+	rows, row := both.want, 0
 	reasons := make([]string, len(rows.Records))
 	for _, bad := range rows.Bad {
 		reasons[bad.Row] = bad.Reason
@@ -236,6 +240,42 @@ func TestBitmaps(t *testing.T) {
 	stops, foreign = bitmap(), bitmap()
 	if markPortable(stops, foreign, data); !bytes.Equal(stops, wantStops) || !bytes.Equal(foreign, wantForeign) {
 		t.Error("the portable bitmaps are wrong")
+	}
+}
+
+func TestValidUTF8(t *testing.T) {
+	edges := []byte{0, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xe1}
+	for pair := range 1 << 16 {
+		for _, third := range edges {
+			for _, fourth := range edges[1:3] {
+				b := []byte{'a', byte(pair >> 8), byte(pair), third, fourth}
+				for n := 3; n <= len(b); n++ {
+					if validUTF8(b[:n]) != utf8.Valid(b[:n]) {
+						t.Fatalf("%x is valid: %t", b[:n], utf8.Valid(b[:n]))
+					}
+				}
+			}
+		}
+	}
+}
+
+// Strings are checked together, so one must not complete or spoil its neighbour.
+func TestStringsAreValidAlone(t *testing.T) {
+	r := rand.New(rand.NewPCG(21, 22))
+	columns := []vector.Field{named("s", varchar)}
+	for range 1000 {
+		var data, quoted []string
+		for range 3 {
+			s := `"` + pick(r, "", "", "", "", "\xa9") + strings.Repeat("x", r.IntN(70)) +
+				pick(r, "", "é", "東", `\t`, `é\u00e9`) + pick(r, "", "", "", "", "\xc3") + `"`
+			data, quoted = append(data, `{"s":`+s+"}\n"), append(quoted, s)
+		}
+		got := decode(columns, strings.Join(data, "")).Columns[0]
+		for row, s := range quoted {
+			if valid := utf8.ValidString(s); valid == got.IsNull(row) || valid && !reads(s, got.Strings[row]) {
+				t.Fatalf("row %d of %q gave %q (NULL: %t)", row, quoted, got.Strings[row], got.IsNull(row))
+			}
+		}
 	}
 }
 

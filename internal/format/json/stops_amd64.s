@@ -7,9 +7,10 @@
 	VMOVD        AX, x      \
 	VPBROADCASTB x, y
 
-// MARK stores the bits of the 32 bytes at from. A quote or a control character
-// is a byte that is at most 0x20 once its bit 1 is flipped. A digit is one that is
-// at most 9 once the bits of '0' are, so that adding 0x76 leaves its high bit clear.
+// MARK stores the bits of the 32 bytes at from. A quote or a control character is
+// at most 0x20 once its bit 1 is flipped, so taking it from 0xa0 leaves the high
+// bit set. A digit is at most 9 once the bits of '0' are flipped, so adding 0x76
+// leaves the high bit clear.
 #define MARK(from, stops, foreign, nonDigits) \
 	VMOVDQU   from, Y0      \
 	VPMOVMSKB Y0, AX        \
@@ -19,8 +20,7 @@
 	VPMOVMSKB Y1, AX        \
 	MOVL      AX, nonDigits \
 	VPXOR     Y0, Y3, Y1    \
-	VPMAXUB   Y1, Y4, Y1    \
-	VPCMPEQB  Y1, Y4, Y1    \
+	VPSUBUSB  Y1, Y4, Y1    \
 	VPCMPEQB  Y0, Y5, Y0    \
 	VPOR      Y0, Y1, Y0    \
 	VPMOVMSKB Y0, AX        \
@@ -36,7 +36,7 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-96
 	SHRQ $6, CX
 	JZ   done
 	SPLAT(0x02, X3, Y3)
-	SPLAT(0x20, X4, Y4)
+	SPLAT(0xa0, X4, Y4)
 	SPLAT(0x5c, X5, Y5)
 	SPLAT(0x30, X6, Y6)
 	SPLAT(0x76, X7, Y7)

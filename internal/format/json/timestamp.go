@@ -19,41 +19,63 @@ type minute struct {
 const minuteBits = 8
 
 func (d *decoder) convertTimestamps(f *field, v *vector.Vector) {
-	data, values := d.data, v.Ints[:len(f.tokens)]
-	for row, t := range f.tokens {
-		start, end := int(t.start)+1, int(t.end)
-		if !t.starts(data, '"') || end-start < len(`2024-01-31T12:00:00"`) {
-			d.convertValue(f, v, row)
-			continue
+	values := v.Ints[:len(f.tokens)]
+	for row := 0; row < len(values); row++ {
+		count, seen, slot := d.readKnownMinutes(f.tokens[row:], values[row:])
+		if row += count; row == len(values) {
+			return
 		}
-		seconds := data.word(start + 16)
-		tens, units, zoneAt := byte(seconds>>8)-'0', byte(seconds>>16)-'0', start+19
-		micros := int64(tens*10+units) * vector.Second
-		if byte(seconds>>24) == '.' {
-			fraction := data.word(zoneAt + 1)
-			zoneAt = data.skipDigits(zoneAt + 1)
-			// Keep the digits before the first other byte, and of those the first six.
-			others := nonDigits(fraction)
-			micros += eightDigits(fraction & (others&-others>>7 - 1) << 16)
+		if t := f.tokens[row]; slot != nil {
+			s := d.text[t.start+1 : t.end-1]
+			if parsed, ok := text.ParseTimestamp(s); ok {
+				if values[row], seen.micros = parsed, parsed-seen.micros; countsSeconds(s) {
+					*slot = seen
+				}
+				continue
+			}
 		}
-		if byte(seconds) != ':' || tens > 5 || units > 9 || end-zoneAt > 8 {
-			d.convertValue(f, v, row)
-			continue
-		}
-		date, clock, zone := data.word(start), data.word(start+8), data.word(zoneAt)<<(8*(8-end+zoneAt)&63)
-		known := &d.minutes[(clock^bits.RotateLeft64(zone, 32))*spread>>(64-minuteBits)]
-		if (known.date^date)|(known.clock^clock)|(known.zone^zone) == 0 {
-			values[row] = known.micros + micros
-			continue
-		}
-		s := d.text[start : end-1]
-		parsed, ok := text.ParseTimestamp(s)
-		if values[row] = parsed; !ok {
-			d.convertValue(f, v, row)
-		} else if countsSeconds(s) {
-			*known = minute{date, clock, zone, parsed - micros}
-		}
+		d.convertValue(f, v, row)
 	}
+}
+
+// readKnownMinutes converts tokens up to the first that is not in a remembered
+// minute, and returns their count. If that one has the usual shape, it also returns
+// its minute, with the micros of its seconds, and the slot to remember it in.
+// It makes no calls, so that its variables stay in registers.
+func (d *decoder) readKnownMinutes(tokens []token, values []int64) (count int, seen minute, slot *minute) {
+	data, values := d.data, values[:len(tokens)]
+	for row, t := range tokens {
+		start, end := int(t.start)+1, int(t.end)
+		if end-start < len(`2024-01-31T12:00:00"`) || !t.starts(data, '"') {
+			return row, minute{}, nil
+		}
+		seconds := data.word(start+16) ^ (':' | '0'<<8 | '0'<<16 | '.'<<24)
+		if (seconds+(0x7f|(0x7f-5)<<8|(0x7f-9)<<16)|seconds)&0x808080 != 0 {
+			return row, minute{}, nil
+		}
+		micros, zoneAt := int64(byte(seconds>>8)*10+byte(seconds>>16))*vector.Second, start+19
+		if byte(seconds>>24) == 0 {
+			// Keep the digits before the first other byte, and of those the first six.
+			fraction := data.word(start + 20)
+			others := nonDigits(fraction)
+			micros += eightDigits(fraction & ((others ^ (others - 1)) >> 8) << 16)
+			if others != 0 {
+				zoneAt = start + 20 + bits.TrailingZeros64(others)>>3
+			} else {
+				zoneAt = data.skipDigits(start + 28)
+			}
+		}
+		if end-zoneAt > 8 {
+			return row, minute{}, nil
+		}
+		date, clock, zone := data.word(start), data.word(start+8), data.word(zoneAt)<<(8*(zoneAt-end)&63)
+		known := &d.minutes[(clock^bits.RotateLeft64(zone, 32))*spread>>(64-minuteBits)]
+		if known.date != date || known.clock != clock || known.zone != zone {
+			return row, minute{date, clock, zone, micros}, known
+		}
+		values[row] = known.micros + micros
+	}
+	return len(tokens), minute{}, nil
 }
 
 // countsSeconds reports whether bytes 17 and 18 of a valid timestamp are its

@@ -1,0 +1,132 @@
+package json
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/vector"
+)
+
+// twins decode the same chunks, one with the shortcut and one without.
+type twins struct {
+	columns     []vector.Field
+	quick, slow *decoder
+	got, want   *format.Rows
+}
+
+func newTwins(columns []vector.Field) *twins {
+	row := vector.StructOf(columns...)
+	both := &twins{columns, newDecoder(row), newDecoder(row), format.NewRows(columns), format.NewRows(columns)}
+	both.slow.routes.enabled = false
+	return both
+}
+
+// compare checks that both give the same for a chunk, whose first line is sure to
+// be tried on the routes.
+func (both *twins) compare(t *testing.T, data string) {
+	t.Helper()
+	both.quick.routes.debt, both.quick.routes.pause = 0, 0
+	both.quick.Decode(layout{}, padded(data), both.got)
+	both.slow.Decode(layout{}, padded(data), both.want)
+	got, want := show(both.columns, both.got), show(both.columns, both.want)
+	if !slices.Equal(got, want) || !slices.Equal(both.got.Records, both.want.Records) {
+		t.Fatalf("%q\nwith the shortcut: %q at %v\nwithout: %q at %v", data, got, both.got.Records, want, both.want.Records)
+	}
+	if lines := strings.Count(data, "\n"); both.got.Lines != lines || both.want.Lines != lines {
+		t.Fatalf("%q: counted %d and %d lines", data, both.got.Lines, both.want.Lines)
+	}
+}
+
+// tookShortcut reports whether no line of the last chunk left the routes.
+func (both *twins) tookShortcut() bool { return both.quick.routes.lessons == chunkLessons }
+
+func TestShortcutAfterAnyChangeOfOneByte(t *testing.T) {
+	digits := strings.Repeat("1234567890", 4)
+	for _, line := range []string{
+		`{"s":"a\n\u00e9\\","n":-10,"d":0.25,"x":[true,false,null,0],"o":{"n":100,"l":[]}}`,
+		` { "S" : "é" , "a_key_that_takes_several_words" : true , "l" : [ {"d":-0.5} , {} ] }` + "\r",
+		`{"s":"` + strings.Repeat("x", 2*visibleBits) + `","m":{"k":[1]},"o":null}`,
+		`{"d":` + digits[:31] + `,"x":` + digits[:29] + `.12,"y":-` + digits[:31] + `}`,
+		`{"` + strings.Repeat("k", maxGap-4) + `":1}`,
+		`{}`,
+	} {
+		for at := range len(line) {
+			both := newTwins(mixedColumns)
+			both.compare(t, line+"\n")
+			if both.compare(t, line+"\n"); !both.tookShortcut() {
+				t.Fatalf("%s did not take the shortcut the second time", line)
+			}
+			both.compare(t, line[:at]+line[at+1:]+"\n")
+			for _, c := range []byte("\"\\,:{}[]019-+./eEgnNsu \t\r\n\x00\x1f\x7f\xb0\xff") {
+				both.compare(t, line[:at]+string([]byte{c})+line[at:]+"\n")
+				both.compare(t, line[:at]+string([]byte{c})+line[at+1:]+"\n")
+			}
+		}
+	}
+}
+
+// Gaps that were learned from different lines can join into a line with a key twice.
+func TestShortcutNoticesRepeatedKeys(t *testing.T) {
+	both := newTwins(mixedColumns)
+	members := []string{`"n":1`, `"N":2`, `"o":{"n":3}`, `"o":{}`, `"O":{"s":"a"}`, `"o":null`, `"x":4`}
+	r := rand.New(rand.NewPCG(15, 16))
+	for range 2000 {
+		var chosen []string
+		for range r.IntN(5) {
+			chosen = append(chosen, pick(r, members...))
+		}
+		both.compare(t, compact(chosen))
+	}
+}
+
+func TestShortcutOnRandomLines(t *testing.T) {
+	r := rand.New(rand.NewPCG(17, 18))
+	for range 300 {
+		both := newTwins(mixedColumns)
+		lines := []string{randomLine(r), randomLine(r), randomLine(r), ""}
+		for range 20 {
+			// A splice keeps to known gaps for as long as it can.
+			first, second := pick(r, lines...), pick(r, lines...)
+			both.compare(t, first+"\n"+first[:r.IntN(len(first)+1)]+second[r.IntN(len(second)+1):]+"\n")
+		}
+	}
+}
+
+func TestUsualWorkloadsKeepToTheRoutes(t *testing.T) {
+	for _, w := range workloads[:len(workloads)-1] {
+		both, chunk := newTwins(workloadColumns), string(chunksOf(w.line, 1)[0])
+		for range warmingPasses {
+			both.compare(t, chunk)
+		}
+		if !both.tookShortcut() {
+			t.Errorf("%s: lines still leave the routes", w.name)
+		}
+	}
+}
+
+func TestRoutesStayBounded(t *testing.T) {
+	both := newTwins(mixedColumns)
+	for i := range 3 * maxRoutesSize {
+		both.compare(t, fmt.Sprintf(`{"n":%d,"k%[1]d":{"s":1}}`+"\n", i))
+		if places := len(both.quick.routes.places); places > maxRoutesSize+4 {
+			t.Fatalf("%d places after %d lines", places, i)
+		}
+	}
+}
+
+func FuzzShortcut(f *testing.F) {
+	r := rand.New(rand.NewPCG(19, 20))
+	for range 50 {
+		line := randomLine(r)
+		f.Add(line, line)
+	}
+	f.Fuzz(func(t *testing.T, taught, data string) {
+		both := newTwins(mixedColumns)
+		both.compare(t, taught+"\n")
+		both.compare(t, data+"\n")
+	})
+}
