@@ -36,7 +36,7 @@ linters:
   exclusions:
     rules:
       # Tests and the oracle may reach across the layout, and may touch the outside world.
-      - path: (_test\.go$|^oracle/)
+      - path: (_test\.go$|^oracle/|^tests/)
         linters: [depguard, forbidigo]
       - path-except: ^(vector|internal/(sql|exec|operator|expr|function|text))/
         linters: [forbidigo]

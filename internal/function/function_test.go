@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -140,4 +141,11 @@ func FuzzStrptime(f *testing.F) {
 			t.Errorf("%q after %q in the format %q gave %d, want %d or %q", second, first, format, micros, full.micros, why)
 		}
 	})
+}
+
+func TestRefusalListsOnlyTheFirstArguments(t *testing.T) {
+	_, err := Resolve("abs", slices.Repeat([]Argument{{Type: vector.Of(integer)}}, 10_000))
+	if err == nil || len(err.Error()) > 1000 || !strings.Contains(err.Error(), "INTEGER, and 9988 more)") {
+		t.Errorf("%.1000v", err)
+	}
 }
