@@ -188,6 +188,9 @@ func TestRecordsLocateRowsWithoutTheirEndings(t *testing.T) {
 	if want := []vector.Span{{Start: 2, End: 12}, {Start: 14, End: 17}}; !slices.Equal(rows.Records, want) {
 		t.Errorf("got %v, want %v", rows.Records, want)
 	}
+	if rows.Lines != 4 {
+		t.Errorf("counted %d lines, want 4", rows.Lines)
+	}
 }
 
 func TestRefusesFiles(t *testing.T) {
