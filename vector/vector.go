@@ -73,22 +73,22 @@ func (v *Vector) Reset() {
 func (v *Vector) Resize(n int) {
 	switch v.layout {
 	case Ints:
-		v.Ints = resize(v.Ints, n)
+		v.Ints = Resized(v.Ints, n)
 	case Floats:
-		v.Floats = resize(v.Floats, n)
+		v.Floats = Resized(v.Floats, n)
 	case Wides:
-		v.Wides = resize(v.Wides, n)
+		v.Wides = Resized(v.Wides, n)
 	case Strings:
-		v.Strings = resize(v.Strings, n)
+		v.Strings = Resized(v.Strings, n)
 	case Spans:
-		v.Spans = resize(v.Spans, n)
+		v.Spans = Resized(v.Spans, n)
 	case Children:
 		for _, child := range v.Children {
 			child.Resize(n)
 		}
 	}
 	if v.Type.Kind == Null {
-		v.Nulls = resize(v.Nulls, n)
+		v.Nulls = Resized(v.Nulls, n)
 		for row := v.length; row < n; row++ {
 			v.Nulls[row] = true
 		}
@@ -104,7 +104,9 @@ func (v *Vector) Grow() int {
 	return v.length - 1
 }
 
-func resize[T any](s []T, n int) []T {
+// Resized returns s with length n. It doubles the capacity when it must grow,
+// where append would add only a quarter and so copy large slices many times.
+func Resized[T any](s []T, n int) []T {
 	if n > cap(s) {
 		s = slices.Grow(s, max(n, 2*cap(s))-len(s))
 	}
@@ -113,7 +115,7 @@ func resize[T any](s []T, n int) []T {
 
 func extendNulls(nulls []bool, n int) []bool {
 	old := min(len(nulls), n)
-	nulls = resize(nulls, n)
+	nulls = Resized(nulls, n)
 	clear(nulls[old:])
 	return nulls
 }

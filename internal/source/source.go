@@ -176,7 +176,7 @@ func fill[T any](values []T, value T) {
 // summarise fills in the clocks as if every time were believed.
 func (c *chunk) summarise() {
 	times := c.columns[c.source.Time]
-	c.clocks = slices.Grow(c.clocks[:0], c.len())[:c.len()]
+	c.clocks = vector.Resized(c.clocks, c.len())
 	clock, earliest, longestJump, noTime := vector.MinTime, vector.MaxTime, uint64(0), ""
 	for row, t := range times.Ints {
 		if times.IsNull(row) {

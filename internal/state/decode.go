@@ -8,8 +8,9 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// Read stores what [AppendKey] wrote into an existing row of
-// the columns, and returns the bytes after it. Strings may point into data.
+// Read stores what [AppendKey] or [AppendExact] wrote into an existing row of
+// the columns, and returns the bytes after it. The data holds nothing but such
+// values. Strings may point into it.
 func Read(data []byte, columns []*vector.Vector, row int) []byte {
 	for _, v := range columns {
 		data = readValue(data, v, row)

@@ -30,6 +30,12 @@ func AppendKey(dst []byte, columns []*vector.Vector, row int) []byte {
 	return dst
 }
 
+// AppendExact appends one value as [AppendKey] does, but keeps apart values
+// that SQL finds equal, such as 0.0 and -0.0, so that reading loses nothing.
+func AppendExact(dst []byte, v *vector.Vector, row int) []byte {
+	return appendValue(dst, v, row, false)
+}
+
 // AnyNull reports whether a row is NULL in any of the columns. Such a key
 // joins with nothing.
 func AnyNull(columns []*vector.Vector, row int) bool {
@@ -41,8 +47,6 @@ func AnyNull(columns []*vector.Vector, row int) bool {
 	return false
 }
 
-// appendValue appends one value. Unless it is canonical, values that SQL finds
-// equal, such as 0.0 and -0.0, are kept apart, so that reading loses nothing.
 func appendValue(dst []byte, v *vector.Vector, row int, canonical bool) []byte {
 	if v.IsNull(row) {
 		return append(dst, tagNull)

@@ -82,7 +82,8 @@ func (l *List) Append(key Key) uint32 {
 		l.bytes = slices.Grow(l.bytes, at+len(key)+shortKey)
 	}
 	if l.bytes = l.bytes[:at+len(key)]; len(key) <= shortKey {
-		*Key(l.bytes[at:]).block() = *key.block()
+		block := *key.block() // a direct assignment would call memmove, in case they overlap
+		*Key(l.bytes[at:]).block() = block
 	} else {
 		copy(l.bytes[at:], key)
 	}
@@ -96,7 +97,7 @@ func (l *List) Encode(columns []*vector.Vector, n int) {
 	for _, v := range columns {
 		v.Warm()
 	}
-	l.ends = slices.Grow(l.ends[:0], n)[:n]
+	l.ends = vector.Resized(l.ends, n)
 	data := l.bytes[:0]
 	for row := range l.ends {
 		for _, v := range columns {
@@ -116,7 +117,7 @@ func (l *List) Encode(columns []*vector.Vector, n int) {
 
 // Hashes returns the hash of each key, reusing dst.
 func (l *List) Hashes(dst []uint64) []uint64 {
-	dst = slices.Grow(dst[:0], l.Len())[:l.Len()]
+	dst = vector.Resized(dst, l.Len())
 	start := uint32(0)
 	for i, end := range l.ends {
 		dst[i], start = Key(l.bytes[start:end]).Hash(), end

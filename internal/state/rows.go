@@ -3,7 +3,6 @@ package state
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/vector"
@@ -15,6 +14,12 @@ import (
 type Rows struct {
 	words []uint64
 	heap  []byte
+}
+
+const lengthBytes = 4
+
+func (r *Rows) inHeap(offset uint64) []byte {
+	return r.heap[offset+lengthBytes:][:binary.LittleEndian.Uint32(r.heap[offset:])]
 }
 
 // A Shape says where each column of a [Rows] is.
@@ -37,7 +42,7 @@ func NewShape(columns []vector.Type) *Shape {
 // Append adds rows [from, to) of the columns to r.
 func (s *Shape) Append(r *Rows, columns []*vector.Vector, from, to int) {
 	base := len(r.words)
-	r.words = slices.Grow(r.words, (to-from)*s.width)[:base+(to-from)*s.width]
+	r.words = vector.Resized(r.words, base+(to-from)*s.width)
 	added := r.words[base:]
 	clear(added)
 	for column, v := range columns {
@@ -79,7 +84,9 @@ func (r *Rows) store(words []uint64, stride int, v *vector.Vector, from, to int)
 		r.heap = heap
 	default:
 		for i := range to - from {
-			words[i*stride], r.heap = uint64(len(r.heap)), appendValue(r.heap, v, from+i, false)
+			at := len(r.heap)
+			words[i*stride], r.heap = uint64(at), AppendExact(append(r.heap, make([]byte, lengthBytes)...), v, from+i)
+			binary.LittleEndian.PutUint32(r.heap[at:], uint32(len(r.heap)-at-lengthBytes))
 		}
 	}
 }
@@ -109,14 +116,13 @@ func (s *Shape) Gather(out []*vector.Vector, first int, rows []Row) {
 			case vector.Ints:
 				v.Ints[row] = int64(word)
 			case vector.Strings:
-				heap := r.rows.heap[word:]
-				v.Strings[row] = vector.View(heap[4:][:binary.LittleEndian.Uint32(heap)])
+				v.Strings[row] = vector.View(r.rows.inHeap(word))
 			case vector.Floats:
 				v.Floats[row] = math.Float64frombits(word)
 			case vector.Wides:
 				v.Wides[row] = vector.Int128{Hi: int64(word), Lo: r.rows.words[r.at+offset+1]}
 			default:
-				readValue(r.rows.heap[word:], v, row)
+				readValue(r.rows.inHeap(word), v, row)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (p *Packer) Pack(b *vector.Batch, backfill bool) Block {
 		p.packVector(v)
 		p.dropRepeat()
 	}
-	p.hashes = slices.Grow(p.hashes[:0], b.Len)[:b.Len]
+	p.hashes = vector.Resized(p.hashes, b.Len)
 	return Block{Rows: int64(b.Len), digest: digestRows(b, p.hashes), packed: bytes.Clone(p.buffer)}
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/reprise/reprise/vector"
 )
@@ -83,7 +82,7 @@ func (r *OutputReader) unpackVector(v *vector.Vector, n int) {
 
 func (r *OutputReader) unpackValues(v *vector.Vector, n int) {
 	v.Resize(n)
-	r.integers = slices.Grow(r.integers[:0], n)[:n]
+	r.integers = vector.Resized(r.integers, n)
 	switch v.Layout() {
 	case vector.Ints:
 		r.unpackIntegers(v.Ints)

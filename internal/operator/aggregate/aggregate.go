@@ -4,7 +4,6 @@ package aggregate
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/expr"
@@ -109,7 +108,7 @@ func (set *Set) cells(s *States, c *call) cells { return cells{s, c.offset, set.
 // Grow adds empty groups to s until it has n.
 func (set *Set) Grow(s *States, n int) {
 	old := len(s.words)
-	s.words = slices.Grow(s.words, n*set.stride-old)[:n*set.stride]
+	s.words = vector.Resized(s.words, n*set.stride)
 	clear(s.words[old:])
 }
 

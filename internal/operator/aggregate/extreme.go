@@ -70,7 +70,8 @@ func (a wordExtreme) finish(c cells, group uint32, out *vector.Vector, row int) 
 }
 
 // keyExtreme keeps a value of any type in the heap, encoded as a key so that
-// it compares as bytes. Its words are the offset, length and capacity there.
+// it compares as bytes. Where the key could lose something, such as an interval's
+// months, the exact value follows it. Its words are the offset, length and capacity there.
 type keyExtreme struct{ direction int }
 
 func (keyExtreme) width() int { return 3 }
@@ -90,10 +91,12 @@ func (a keyExtreme) offer(s *States, words []uint64, key []byte) {
 
 func (a keyExtreme) update(c cells, groups []uint32, argument *vector.Vector) {
 	var key []byte
-	columns := []*vector.Vector{argument}
+	columns, lossy := []*vector.Vector{argument}, argument.Type.Kind == vector.Interval || argument.Type.Kind.IsNested()
 	for row, group := range groups {
 		if !argument.IsNull(row) {
-			key = state.AppendKey(key[:0], columns, row)
+			if key = state.AppendKey(key[:0], columns, row); lossy {
+				key = state.AppendExact(key, argument, row)
+			}
 			a.offer(c.States, c.of(group), key)
 		}
 	}
@@ -106,10 +109,12 @@ func (a keyExtreme) merge(dst cells, to []uint32, src cells, from []uint32) {
 }
 
 func (keyExtreme) finish(c cells, group uint32, out *vector.Vector, row int) bool {
-	if key := heldKey(c.States, c.of(group)); len(key) == 0 {
+	key := heldKey(c.States, c.of(group))
+	if len(key) == 0 {
 		out.SetNull(row)
-	} else {
-		state.Read(key, []*vector.Vector{out}, row)
+	}
+	for len(key) > 0 {
+		key = state.Read(key, []*vector.Vector{out}, row)
 	}
 	return true
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/operator/order"
+	"github.com/reprise/reprise/vector"
 )
 
 // An entry stands for a held row. Its key is the row's time, and its value is
@@ -77,10 +78,10 @@ func (l *line) prepareIndex() {
 	const slotsPerEntry = 4
 	if need := slotsPerEntry*(len(l.entries)-l.live) + 1; len(l.heads) < need {
 		l.dropIndex()
-		l.heads = slices.Grow(l.heads, 1<<bits.Len(uint(need)))[:1<<bits.Len(uint(need))]
+		l.heads = vector.Resized(l.heads, 1<<bits.Len(uint(need)))
 		clear(l.heads)
 	}
-	l.previous = slices.Grow(l.previous, max(0, len(l.entries)-len(l.previous)))[:len(l.entries)]
+	l.previous = vector.Resized(l.previous, len(l.entries))
 }
 
 // expire passes over the entries before a time.

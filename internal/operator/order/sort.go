@@ -20,7 +20,7 @@ type sorter struct {
 
 // sort returns the row numbers of b in order. They are valid until the next call.
 func (s *sorter) sort(b *vector.Batch) []int32 {
-	s.order, s.items, s.rows = b.Order, slices.Grow(s.items[:0], b.Len)[:b.Len], slices.Grow(s.rows[:0], b.Len)[:b.Len]
+	s.order, s.items, s.rows = b.Order, vector.Resized(s.items, b.Len), vector.Resized(s.rows, b.Len)
 	for row := range s.items {
 		s.items[row].Value = uint64(row)
 	}

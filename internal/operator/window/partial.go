@@ -1,8 +1,6 @@
 package window
 
 import (
-	"slices"
-
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/operator"
 	"github.com/reprise/reprise/internal/operator/aggregate"
@@ -47,7 +45,7 @@ func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
 	b = t.gate.Admit(worker, b, &p.sieve)
 	p.columns = vector.Pick(p.columns[:0], b.Columns, t.node.Keys)
 	p.encoded.Encode(p.columns, b.Len)
-	p.hashes, p.groups = p.encoded.Hashes(p.hashes), slices.Grow(p.groups[:0], b.Len)[:b.Len]
+	p.hashes, p.groups = p.encoded.Hashes(p.hashes), vector.Resized(p.groups, b.Len)
 	starts := b.Columns[t.node.Clock.Column].Ints
 	if p.keys.Len() < trialGroups || p.rows >= minShrink*p.keys.Len() {
 		p.findGroups(starts)
@@ -86,7 +84,7 @@ func (p *partial) makeGroups(starts []int64) {
 	for bucket := range state.Buckets {
 		next[bucket+1] += next[bucket]
 	}
-	p.byBucket = slices.Grow(p.byBucket[:0], len(starts))[:len(starts)]
+	p.byBucket = vector.Resized(p.byBucket, len(starts))
 	for row, hash := range p.hashes {
 		place := &next[state.BucketOf(hash)]
 		p.byBucket[*place] = uint32(row)
