@@ -24,6 +24,7 @@ const MaxFiles = 1_000_000
 type selection struct {
 	root, pattern string
 	shownRoot     string
+	hide          *strings.Replacer // set if a variable is part of the pattern
 	wholeFolder   bool
 }
 
@@ -36,11 +37,20 @@ func (p Path) selection() selection {
 		return selection{root: p.Resolved(), shownRoot: p.Written}
 	}
 	root, pattern := doublestar.SplitPattern(filepath.ToSlash(p.Expanded))
-	shownRoot := p.Written
-	if strings.HasSuffix(p.Written, pattern) {
-		shownRoot = strings.TrimSuffix(p.Written, pattern)
+	s := selection{root: p.resolve(root), pattern: pattern}
+	if p.Hide != nil && !strings.HasSuffix(p.Written, pattern) {
+		s.hide, pattern = p.Hide, p.Hide.Replace(pattern)
 	}
-	return selection{root: p.resolve(root), pattern: pattern, shownRoot: shownRoot}
+	s.shownRoot = strings.TrimSuffix(p.Written, pattern)
+	return s
+}
+
+// show returns the name of a match, for people and for the journal.
+func (s selection) show(match string) string {
+	if s.hide != nil {
+		match = s.hide.Replace(match)
+	}
+	return path.Join(s.shownRoot, match)
 }
 
 // Covers reports whether a source with this path would read a file, which
@@ -83,7 +93,7 @@ func (p Path) list() ([]found, error) {
 	var files []found
 	seen := map[[2]uint64]bool{}
 	for _, match := range matches {
-		f := found{name: path.Join(s.shownRoot, match), path: filepath.Join(s.root, match)}
+		f := found{name: s.show(match), path: filepath.Join(s.root, match)}
 		f.FileInfo, err = os.Stat(f.path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -17,6 +17,8 @@ type Path struct {
 	Written string
 	// Expanded has the variables filled in.
 	Expanded string
+	// Hide turns the values of the variables back into their names. It may be nil.
+	Hide *strings.Replacer
 	// Folder is where a relative path starts.
 	Folder string
 }

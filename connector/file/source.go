@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,13 +44,53 @@ func (l listing) claim(f *found) *found {
 	return f
 }
 
-// Poll implements [connector.Source].
+// maxListings is how often one poll lists files that keep being renamed.
+const maxListings = 10
+
+// Poll implements [connector.Source]. A listing is not atomic, and one made
+// during a rotation can miss a file or take one for another. So bad news counts
+// only if the next listing shows the same files.
 func (s *Source) Poll(ctx context.Context, known []connector.Partition) ([]connector.Sighting, error) {
-	listedAt := time.Now()
-	files, err := s.path.list()
-	if err != nil {
-		return nil, err
+	var last []found
+	var sightings []connector.Sighting
+	var refusal error
+	for listings := 1; ; listings++ {
+		listedAt := time.Now()
+		files, err := s.path.list()
+		if err != nil {
+			return nil, err
+		}
+		if listings > 1 && slices.EqualFunc(files, last, sameFile) {
+			break
+		}
+		sightings, refusal = s.compare(ctx, known, files, listedAt)
+		if last = files; refusal == nil && !anyVanished(known, sightings) || listings == maxListings {
+			break
+		}
 	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	s.files = make(map[string]found, len(last))
+	for _, f := range last {
+		s.files[f.name] = f
+	}
+	return sightings, nil
+}
+
+func sameFile(a, b found) bool { return a.name == b.name && inode(a) == inode(b) }
+
+func anyVanished(known []connector.Partition, sightings []connector.Sighting) bool {
+	for i, p := range known {
+		if sightings[i].Gone && !p.Gone {
+			return true
+		}
+	}
+	return false
+}
+
+// compare returns what one listing says of the known partitions, and the new ones.
+func (s *Source) compare(ctx context.Context, known []connector.Partition, files []found, listedAt time.Time) ([]connector.Sighting, error) {
 	unclaimed := listing{make(map[string]*found, len(files)), make(map[uint64]*found, len(files))}
 	for i := range files {
 		unclaimed.byName[files[i].name], unclaimed.byInode[inode(files[i])] = &files[i], &files[i]
@@ -60,7 +101,7 @@ func (s *Source) Poll(ctx context.Context, known []connector.Partition) ([]conne
 			WithHint("join small files into larger ones, or split them between pipelines")
 	}
 	sightings := make([]connector.Sighting, len(known), len(known)+len(unclaimed.byName))
-	err = work.Each(s.workers, len(known), func(_, i int) (err error) {
+	err := work.Each(s.workers, len(known), func(_, i int) (err error) {
 		if sightings[i], err = s.revisit(known[i], matches[i], listedAt); err != nil {
 			return err
 		}
@@ -69,9 +110,8 @@ func (s *Source) Poll(ctx context.Context, known []connector.Partition) ([]conne
 	if err != nil {
 		return nil, err
 	}
-	s.files = make(map[string]found, len(files))
 	for _, f := range files {
-		if s.files[f.name] = f; unclaimed.byName[f.name] != nil {
+		if unclaimed.byName[f.name] != nil {
 			sightings = append(sightings, sight(connector.Partition{Stamp: trustedStamp(f, listedAt)}, f))
 		}
 	}
@@ -88,19 +128,33 @@ func (l listing) match(known []connector.Partition) []*found {
 		}
 	}
 	for i, p := range known {
-		if f := l.byInode[p.Identity]; matches[i] == nil && f != nil && !p.Gone && f.Size() >= p.End {
-			if same, _ := proves(f.path, p.Offset, p.Proof); same {
-				matches[i] = l.claim(f)
-			}
+		if matches[i] == nil && !p.Gone {
+			matches[i] = l.claimRenamed(p)
 		}
 	}
-	// The newest partition has the best claim to a name that several have had.
+	// The newest partition has the best claim to an inode or a name that several
+	// have had. One that was moved away may come back under any name.
+	for i, p := range slices.Backward(known) {
+		if p.Gone && p.Offset > 0 {
+			matches[i] = l.claimRenamed(p)
+			delete(l.byInode, p.Identity)
+		}
+	}
 	for i := len(known) - 1; i >= 0; i-- {
 		if matches[i] == nil {
 			matches[i] = l.claim(l.byName[known[i].Name])
 		}
 	}
 	return matches
+}
+
+func (l listing) claimRenamed(p connector.Partition) *found {
+	if f := l.byInode[p.Identity]; f != nil && f.Size() >= p.End {
+		if same, _ := proves(f.path, p.Offset, p.Proof); same {
+			return l.claim(f)
+		}
+	}
+	return nil
 }
 
 // revisit checks that what was read of a partition is still in its file.
@@ -110,9 +164,9 @@ func (s *Source) revisit(p connector.Partition, f *found, listedAt time.Time) (c
 		return connector.Sighting{Partition: p}, nil
 	}
 	if f.Size() < p.Offset {
-		return connector.Sighting{}, diag.New(diag.Refused,
+		return connector.Sighting{}, explainMismatch(p, f, diag.New(diag.Refused,
 			"%s has been truncated: %d bytes of it were read, and it now has %d", f.name, p.Offset, f.Size()).
-			WithWay("go on", "restore the file; appending to it is fine")
+			WithWay("go on", "restore the file; appending to it is fine"))
 	}
 	// A file that grows under our eyes has its last block checked as it is read.
 	// Its stamp is left stale, so that the next start checks all of it.
@@ -126,13 +180,24 @@ func (s *Source) revisit(p connector.Partition, f *found, listedAt time.Time) (c
 		return connector.Sighting{}, cannot("read", f.name, err)
 	}
 	if !same {
-		return connector.Sighting{}, edited(f.name, p.Offset)
+		return connector.Sighting{}, explainMismatch(p, f, edited(f.name, p.Offset))
 	}
 	p.Stamp = trustedStamp(*f, listedAt)
 	return sight(p, *f), nil
 }
 
-func edited(name string, read int64) error {
+// explainMismatch adds to a refusal what may have happened, other than an edit.
+func explainMismatch(p connector.Partition, f *found, refusal *diag.Error) error {
+	if p.Gone {
+		return refusal.WithHint("a file of this name was read and then removed").WithWay("read this one as new input", "give it another name")
+	}
+	if inode(f) != p.Identity {
+		return refusal.WithHint("another file has taken its name; a rotation is followed only if the source's path matches the rotated file too")
+	}
+	return refusal
+}
+
+func edited(name string, read int64) *diag.Error {
 	return diag.New(diag.Refused, "%s has changed within the %d bytes that were already read", name, read).
 		WithWay("go on", "restore the file; appending to it is fine")
 }

@@ -29,7 +29,7 @@ func (c *checkCommand) Run(in *invocation) error {
 		case check.LiveVersion == "":
 			say(w, "Nothing has been read in %s, so a run starts at the beginning.", in.options.State)
 		case len(check.Changes) == 0:
-			say(w, "This means the same as %s, so a run resumes with all of its state.", check.LiveVersion)
+			say(w, "This means the same as %s, so a run resumes with all of its state, unless input or a lookup has changed.", check.LiveVersion)
 		default:
 			say(w, "This differs from %s, so a run in %s is refused:\n  %s", check.LiveVersion, in.options.State, strings.Join(check.Changes, "\n  "))
 		}

@@ -18,23 +18,37 @@ import (
 
 type demoCommand struct {
 	Folder string `arg:"" optional:"" help:"A new or empty folder for the files (reprise-demo)."`
+	Orders int    `placeholder:"N" default:"600000" help:"How many orders to make (${default})."`
 }
 
 // A story is one telling of the demo.
 type story struct {
 	*invocation
 	folder string
+	orders int
 }
 
+// How many orders a month can have. Each takes about 100 bytes on disk.
+const (
+	minOrders = 10_000
+	maxOrders = 100_000_000
+)
+
 // ordersBeforeKill ends in the middle of an hour, so the kill finds windows open.
-const ordersBeforeKill = demo.Orders*3/5 + 400
+func (s *story) ordersBeforeKill() int {
+	const halfHours = 30 * 48
+	return s.orders*3/5 + s.orders/halfHours
+}
 
 func (c *demoCommand) Run(in *invocation) error {
+	if c.Orders < minOrders || c.Orders > maxOrders {
+		return diag.New(diag.Invalid, "--orders must be from %d to %d", minOrders, maxOrders)
+	}
 	folder, err := c.makeFolder()
 	if err != nil {
 		return err
 	}
-	s := story{in, folder}
+	s := story{in, folder, c.Orders}
 	s.options = reprise.Options{State: filepath.Join(folder, ".reprise")}
 	for _, chapter := range []func() error{s.openShop, s.runAndKill, s.resume, s.compare} {
 		if err := chapter(); err != nil {
@@ -70,7 +84,7 @@ func (s *story) openShop() error {
 	if err := demo.Create(s.folder); err != nil {
 		return err
 	}
-	return demo.AppendOrders(s.folder, 0, ordersBeforeKill)
+	return demo.AppendOrders(s.folder, 0, s.ordersBeforeKill(), s.orders)
 }
 
 func (s *story) runAndKill() error {
@@ -85,20 +99,27 @@ func (s *story) runAndKill() error {
 	if err := child.Start(); err != nil {
 		return err
 	}
+	endedEarly := func(err error) error {
+		return errors.Join(errors.New("the pipeline ended before it could be killed"), err, errors.New(complaints.String()))
+	}
 	exited := make(chan error, 1)
 	go func() { exited <- child.Wait() }()
 	for {
 		select {
 		case err := <-exited:
-			return fmt.Errorf("the pipeline ended before it could be killed (%w)\n%s", err, complaints.Bytes())
+			return endedEarly(err)
 		case <-time.After(5 * time.Millisecond):
 		}
 		// Until the first step there is no status, and a real failure ends the child.
-		if status, err := reprise.ReadStatus(s.options); err == nil && status.Sources["orders"].Rows > ordersBeforeKill/2 {
-			err := child.Process.Kill()
-			<-exited
+		if status, err := reprise.ReadStatus(s.options); err == nil && status.Sources["orders"].Rows > int64(s.ordersBeforeKill()/2) {
+			if err := child.Process.Kill(); err != nil {
+				return err
+			}
+			if err := <-exited; child.ProcessState.Exited() {
+				return endedEarly(err)
+			}
 			say(s.stdout, "   kill -9 %d", child.Process.Pid)
-			return errors.Join(err, s.describeWreck())
+			return s.describeWreck()
 		}
 	}
 }
@@ -114,7 +135,7 @@ func (s *story) describeWreck() error {
 
 func (s *story) resume() error {
 	say(s.stdout, "\n3. The rest of the month arrives while it is down. It resumes, and runs to the end.")
-	if err := demo.AppendOrders(s.folder, ordersBeforeKill, demo.Orders); err != nil {
+	if err := demo.AppendOrders(s.folder, s.ordersBeforeKill(), s.orders, s.orders); err != nil {
 		return err
 	}
 	return s.runToEnd(s.options)

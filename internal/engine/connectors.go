@@ -29,16 +29,16 @@ const (
 
 type sourceSpec struct {
 	*plan.Source
+	reading
 	path                                      file.Path
-	input                                     format.Input
 	policy                                    pipeline.Policy
 	maxJump, idleTimeout, closeAfter, horizon int64
 }
 
 type lookupSpec struct {
 	*plan.Lookup
-	path  file.Path
-	input format.Input
+	reading
+	path file.Path
 }
 
 type sinkSpec struct {
@@ -74,7 +74,7 @@ func (o *options) path(folder string) file.Path {
 	case strings.Contains(expanded, "://"):
 		_ = o.invalid("path", "is a URL").WithHint("give a path on this machine, without a scheme")
 	}
-	return file.Path{Written: option.Value, Expanded: expanded, Folder: folder}
+	return file.Path{Written: option.Value, Expanded: expanded, Hide: o.hide(), Folder: folder}
 }
 
 func configureSource(s *plan.Source, o *options, folder string) (*sourceSpec, error) {
@@ -83,7 +83,7 @@ func configureSource(s *plan.Source, o *options, folder string) (*sourceSpec, er
 	}
 	spec := &sourceSpec{Source: s, path: o.path(folder), horizon: vector.MaxTime}
 	o.means("path", spec.path.Written)
-	spec.input = o.input(s.Stored, formatOf(spec.path.Expanded))
+	spec.reading = o.reading(s.Stored, formatOf(spec.path.Expanded))
 	spec.policy.StopOnBad = o.choice("on_error", "set_aside", "stop") == "stop"
 	spec.policy.StopOnLate = o.choice("on_late", "set_aside", "stop") == "stop"
 	spec.maxJump = o.duration("max_jump", defaultMaxJump)
@@ -122,7 +122,7 @@ func configureLookup(l *plan.Lookup, o *options, folder string) (*lookupSpec, er
 		return nil, err
 	}
 	spec := &lookupSpec{Lookup: l, path: o.path(folder)}
-	spec.input = o.input(l.Stored, formatOf(spec.path.Expanded))
+	spec.reading = o.reading(l.Stored, formatOf(spec.path.Expanded))
 	return spec, o.finish()
 }
 

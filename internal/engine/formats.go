@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/internal/format/csv"
 	"github.com/reprise/reprise/internal/format/json"
+	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -45,14 +47,21 @@ func (o *options) format(fallback string) *csv.Options {
 	return &settings
 }
 
-func (o *options) input(columns []vector.Field, fallback string) format.Input {
+// A reading is how to decode a source or a lookup.
+type reading struct {
+	input format.Input
+	// The columns are named in each record, or in a header, or not at all.
+	hasKeys, hasHeader bool
+}
+
+func (o *options) reading(columns []vector.Field, fallback string) reading {
 	settings := o.format(fallback)
 	if settings == nil {
-		return json.NewInput(columns)
+		return reading{input: json.NewInput(columns), hasKeys: true}
 	}
 	input, err := csv.NewInput(columns, *settings)
 	o.placeError(err)
-	return input
+	return reading{input: input, hasHeader: !settings.NoHeader}
 }
 
 func (o *options) output(columns []vector.Field, fallback string) format.Output {
@@ -69,6 +78,12 @@ func (o *options) output(columns []vector.Field, fallback string) format.Output 
 func (o *options) placeError(err error) {
 	if placed, ok := errors.AsType[*diag.Error](err); ok {
 		placed.Span = o.Span
+		for _, key := range []string{"delimiter", "null_text"} {
+			// The format quotes the values that it was given.
+			if option, _ := o.find(key); variable.MatchString(option.Value) {
+				placed.Span, placed.Message = option.ValueSpan, fmt.Sprintf("%s = %s cannot be used in CSV", key, text.Quote(option.Value))
+			}
+		}
 	}
 	if err != nil {
 		o.fail(err)

@@ -58,6 +58,9 @@ func inspect(config Config, name string) (*inspection, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if err := locate(in.definition, config.State); err != nil {
+		return nil, err
+	}
 	if in.plan, err = planOf(in.definition.Path, in.definition); err != nil {
 		return nil, err
 	}

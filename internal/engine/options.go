@@ -60,6 +60,19 @@ func (o *options) get(key string) (string, bool) {
 	}), present
 }
 
+// hide returns what turns the values of the list's variables back into their names.
+func (o *options) hide() *strings.Replacer {
+	var pairs []string
+	for _, option := range o.Options {
+		for _, match := range variable.FindAllStringSubmatch(option.Value, -1) {
+			if value, _ := o.lookupEnv(match[1]); value != "" {
+				pairs = append(pairs, value, match[0])
+			}
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
 func (o *options) invalid(key, problem string) *diag.Error {
 	option, _ := o.find(key)
 	err := diag.At(option.ValueSpan, "%s = %s %s", key, text.Quote(option.Value), problem)

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -44,6 +45,26 @@ func Load(path string, config Config) (*Program, error) {
 	return compile(path, &store.Definition{Path: absolute, SQL: sql}, config)
 }
 
+// portable returns a definition as it is stored. A state folder with the default
+// name belongs to the folder that it is in, so SQL in that folder is named from
+// there, and the whole can be moved or copied.
+func portable(d store.Definition, state string) *store.Definition {
+	if state, err := filepath.Abs(state); err == nil && filepath.Base(state) == DefaultState {
+		if relative, err := filepath.Rel(filepath.Dir(state), d.Path); err == nil && filepath.IsLocal(relative) {
+			d.Path = relative
+		}
+	}
+	return &d
+}
+
+// locate undoes [portable].
+func locate(d *store.Definition, state string) (err error) {
+	if !filepath.IsAbs(d.Path) {
+		d.Path, err = filepath.Abs(filepath.Join(state, "..", d.Path))
+	}
+	return err
+}
+
 // readSQL reads enough of a file for the parser to refuse one that is too long.
 func readSQL(path string) (string, error) {
 	file, err := os.Open(path)
@@ -82,7 +103,7 @@ func compile(name string, d *store.Definition, config Config) (*Program, error) 
 	for _, subject := range slices.Sorted(maps.Keys(meaning)) {
 		p.definition.Meaning = append(p.definition.Meaning, store.Meaning{Subject: subject, Text: meaning[subject]})
 	}
-	return p, p.checkDestinations()
+	return p, p.checkPlaces()
 }
 
 // configureAll reads the options of each declaration, and adds to meaning the
@@ -102,9 +123,17 @@ func configureAll[D interface{ Declared() plan.Declaration }, S any](
 	return specs, nil
 }
 
-// checkDestinations refuses sinks that would mix their output, or feed a source.
-func (p *Program) checkDestinations() error {
+// checkPlaces refuses output that would be mixed with other files, and sources
+// that would read what is not input.
+func (p *Program) checkPlaces() error {
+	state, err := filepath.Abs(p.config.State)
+	if err != nil {
+		return err
+	}
 	for i, sink := range p.sinks {
+		if !sink.toStdout && sink.path.Resolved() == state {
+			return diag.At(sink.Span, "sink %s would write to the state folder %s", sink.Name, p.config.State).WithHint("put the state elsewhere with --state")
+		}
 		for _, other := range p.sinks[:i] {
 			if sink.toStdout == other.toStdout && sink.path.Resolved() == other.path.Resolved() {
 				return diag.At(sink.Span, "sinks %s and %s write to the same place", other.Name, sink.Name).WithHint("give each a path of its own")
@@ -117,19 +146,28 @@ func (p *Program) checkDestinations() error {
 			}
 		}
 	}
-	state, err := filepath.Abs(p.config.State)
 	for _, s := range p.sources {
+		if s.path.Covers(p.definition.Path) {
+			return diag.At(s.Span, "source %s would read %s itself", s.Name, p.name).WithHint("narrow its path to the input, as in path = '*.jsonl'")
+		}
 		if s.path.Covers(filepath.Join(state, "identity")) {
 			return diag.At(s.Span, "source %s would read the state folder %s", s.Name, p.config.State).WithHint("put the state elsewhere with --state")
 		}
 	}
-	return err
+	return nil
 }
 
 // pipelineConfig returns how to run the program as a version in a store.
-func (p *Program) pipelineConfig(s *store.Store, version *store.Version, input source.Config) pipeline.Config {
+func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options RunOptions) pipeline.Config {
 	c := p.config
-	input.Workers, input.ChunkBytes, input.StepBytes, input.Now, input.Command = c.Workers, c.ChunkBytes, c.StepBytes, c.Now, c.Command("run", p.name)
+	input := source.Config{
+		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now,
+		Workers: c.Workers, ChunkBytes: c.ChunkBytes, StepBytes: c.StepBytes,
+		CheckStart: func(source int, records iter.Seq[[]byte]) error {
+			spec := p.sources[source]
+			return spec.checkKeys("source "+spec.Name, spec.Stored, records)
+		},
+	}
 	config := pipeline.Config{
 		Plan: p.plan, PlanHash: p.definition.Hash(), Version: version, Input: input,
 		BatchRows: c.BatchRows, Memory: c.Memory, CheckpointInterval: c.CheckpointInterval, StatusCommand: c.Command("status"),

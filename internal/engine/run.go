@@ -26,6 +26,27 @@ type RunOptions struct {
 	AcceptGap bool
 }
 
+// runCommand returns the command line of a run, so that a way forward from one
+// refusal keeps the answers to earlier ones, and ends when the user's run would.
+func (p *Program) runCommand(options RunOptions) string {
+	words := []string{"run", p.name}
+	switch options.Until {
+	case source.CaughtUp:
+		words = append(words, "--until", "caught-up")
+	case source.End:
+		words = append(words, "--until", "end")
+	}
+	if options.Lookups != "" {
+		words = append(words, "--lookups", string(options.Lookups))
+	}
+	if options.AcceptGap {
+		words = append(words, "--accept-gap")
+	}
+	return p.config.Command(words...)
+}
+
+const relativePaths = "a relative path starts at the folder of %s"
+
 // A Summary is what a run did.
 type Summary struct {
 	// Finished is false if the run was stopped before it was done.
@@ -53,7 +74,7 @@ func (p *Program) Run(ctx context.Context, options RunOptions) (summary *Summary
 	defer func() { err = errors.Join(err, s.Close()) }()
 	r := &run{Program: p, RunOptions: options, store: s, version: s.Version(s.Live)}
 	if err := r.prepare(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
-		return nil, r.explainRefusal(err)
+		return nil, r.explainRefusal("resume", err)
 	} else if err == nil {
 		if err := r.execute(ctx); err != nil {
 			return nil, err
@@ -86,10 +107,10 @@ func (r *run) prepare(ctx context.Context) error {
 	if r.latest.Rows() > 0 {
 		pinned = r.latest.Lookups
 	}
-	if r.pins, err = r.pinLookups(r.store, pinned, r.Lookups); err != nil {
+	if r.pins, err = r.pinLookups(r.store, pinned, r.RunOptions); err != nil {
 		return err
 	}
-	config := r.pipelineConfig(r.store, r.version, source.Config{Until: r.Until, AcceptGap: r.AcceptGap})
+	config := r.pipelineConfig(r.store, r.version, r.RunOptions)
 	config.Committed = r.committed
 	if r.reader, err = source.NewReader(ctx, config.Input, r.latest); err != nil {
 		return err
@@ -97,7 +118,7 @@ func (r *run) prepare(ctx context.Context) error {
 	for i, s := range r.sources {
 		if r.reader.Partitions(i) == 0 && (r.Until == source.End || r.Until == source.CaughtUp && !s.path.RootExists()) {
 			return diag.New(diag.Failed, "source %s has no input: no file matches %s", s.Name, s.path.Written).
-				WithHint("a relative path starts at the folder of %s", r.name)
+				WithHint(relativePaths, r.name)
 		}
 	}
 	if r.pipeline, err = pipeline.Recover(ctx, config, history, nil); err != nil {
@@ -106,10 +127,11 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.pipeline.UseLookups(r.pins); err != nil {
 		return err
 	}
-	if stored != nil && stored.SQL == r.definition.SQL && stored.Path == r.definition.Path && stored.Hash() == r.definition.Hash() {
+	definition := portable(*r.definition, r.config.State)
+	if stored != nil && stored.SQL == definition.SQL && stored.Path == definition.Path && stored.Hash() == definition.Hash() {
 		return nil
 	}
-	return r.version.Define(r.definition)
+	return r.version.Define(definition)
 }
 
 // loadHistory returns what the folder holds, if this program can go on from it.
@@ -155,12 +177,11 @@ func (r *run) startOver() error {
 	return r.version.Clear()
 }
 
-// explainRefusal says that it is a resume that was refused, and adds the way
-// forward that is always open.
-func (r *run) explainRefusal(err error) error {
+// explainRefusal says what was refused, and adds the way forward that is always open.
+func (r *run) explainRefusal(act string, err error) error {
 	if refusal, ok := errors.AsType[*diag.Error](err); ok && refusal.Class == diag.Refused {
-		refusal.Message = "cannot resume: " + refusal.Message
-		return refusal.WithWay("compute everything anew", fmt.Sprintf("move %s and the sinks' output away, then %s", r.config.State, r.config.Command("run", r.name)))
+		refusal.Message = "cannot " + act + ": " + refusal.Message
+		return refusal.WithWay("compute everything anew", fmt.Sprintf("move %s and the sinks' output away, then %s", r.config.State, r.runCommand(RunOptions{Until: r.Until})))
 	}
 	return err
 }
@@ -195,7 +216,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 			return work.Guard(func() error { return publisher.Run(publishing, writer) })()
 		})
 	}
-	err = r.pipeline.Run(ctx, r.reader, writer, r.pins)
+	err = r.explainRefusal("go on", r.pipeline.Run(ctx, r.reader, writer, r.pins))
 	return cmp.Or(err, writer.Close(), group.Wait())
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reprise/reprise/internal/sql/plan"
@@ -147,8 +148,10 @@ func waitingFor(s *plan.Source, at store.Source, edge bool) string {
 		return "the end of the input (--until end), because the source has no WATERMARK"
 	case len(at.Partitions) == 0:
 		return "a first file"
-	case !edge:
+	case !edge && (slowest == nil || slowest.Offset < slowest.End):
 		return "the backlog to be read"
+	case slowest == nil && slices.ContainsFunc(s.Options, func(o plan.Option) bool { return o.Key == "close_after" }):
+		return "new rows or, once the source has been quiet for close_after, the wall clock"
 	case slowest == nil:
 		return "new rows: the source is quiet, and its producer may only be down (close_after would close results without them)"
 	case slowest.Clock == vector.MinTime:

@@ -7,7 +7,6 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
-	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
 )
 
@@ -55,7 +54,7 @@ func (in *inspection) verify(ctx context.Context) (*Verification, error) {
 			return nil, err
 		}
 	}
-	config := p.pipelineConfig(in.store, in.version, source.Config{})
+	config := p.pipelineConfig(in.store, in.version, RunOptions{})
 	replayed, err := pipeline.Recover(ctx, config, store.History{Latest: in.latest}, func(at *store.Step) { in.config.report(at, in.latest) })
 	if err != nil {
 		return nil, err

@@ -52,7 +52,9 @@ func (r *Reader) discover(s *stream, seen connector.Sighting) {
 }
 
 func (r *Reader) update(p *partition, seen connector.Sighting) error {
-	if p.movedAt.IsZero() && !seen.Modified.IsZero() && seen.Modified.Before(r.polledAt) {
+	if p.movedAt.IsZero() && seen.Gone {
+		p.movedAt = r.resumedFrom
+	} else if p.movedAt.IsZero() && !seen.Modified.IsZero() && seen.Modified.Before(r.polledAt) {
 		p.movedAt = seen.Modified
 	} else if p.movedAt.IsZero() || seen.End != p.End {
 		p.movedAt = r.polledAt
@@ -64,6 +66,9 @@ func (r *Reader) update(p *partition, seen connector.Sighting) error {
 				WithWay("go on without them, on record", r.Command+" --accept-gap")
 		}
 		p.Lost, seen.End = p.Lost+lost, seen.Offset
+	}
+	if p.Gone && !seen.Gone {
+		p.Lost = max(0, p.Lost-(seen.End-p.End))
 	}
 	stale := seen.End < p.End || seen.Name != p.Name || seen.Identity != p.Identity || seen.Gone != p.Gone
 	p.drained = p.drained && seen.End == p.End

@@ -1,6 +1,10 @@
 package source
 
-import "github.com/reprise/reprise/internal/diag"
+import (
+	"iter"
+
+	"github.com/reprise/reprise/internal/diag"
+)
 
 // How much of a source's start is searched for a row that decodes.
 const (
@@ -13,6 +17,12 @@ const (
 
 func (r *Reader) probeAll() error {
 	for _, s := range r.streams {
+		if s.probed {
+			continue
+		}
+		if err := r.checkStart(s); err != nil {
+			return err
+		}
 		if err := r.probe(s); err != nil {
 			return err
 		}
@@ -20,50 +30,83 @@ func (r *Reader) probeAll() error {
 	return nil
 }
 
+func (r *Reader) checkStart(s *stream) error {
+	if r.CheckStart == nil {
+		return nil
+	}
+	var readErr error
+	err := r.CheckStart(s.index, func(yield func([]byte) bool) {
+		for sample, err := range r.samples(s) {
+			if readErr = err; err != nil {
+				return
+			}
+			for _, span := range sample.rows.Records {
+				if raw, _ := sample.Record(span); !yield(raw) {
+					return
+				}
+			}
+		}
+	})
+	if readErr != nil {
+		return readErr
+	}
+	return err
+}
+
 // probe stops a source of which nothing at the start decodes, before any of it
 // is set aside: that is a wrong schema, and not bad luck.
-func (r *Reader) probe(s *stream) error {
-	var first *diag.Error
-	for tried, i := 0, 0; !s.probed && i < len(s.partitions) && tried < probePartitions; i++ {
-		p := s.partitions[i]
-		trial := &partition{PartitionState: p.PartitionState, stream: s}
-		trial.rewind()
-		example, err := r.sample(trial)
-		if trial.rewind(); err != nil {
+func (r *Reader) probe(s *stream) (wrongSchema error) {
+	for sample, err := range r.samples(s) {
+		if err != nil {
 			return err
 		}
-		if example != nil {
-			if tried++; first == nil {
-				first = example
+		bad := sample.rows.Bad
+		if s.probed = len(bad) < sample.len(); s.probed {
+			return nil
+		}
+		if wrongSchema == nil && len(bad) > 0 {
+			_, line := sample.Record(sample.rows.Records[bad[0].Row])
+			wrongSchema = diag.New(diag.Failed, "no row at the start of source %s fits its columns", s.Name).
+				WithHint("%s:%d: %s", sample.name, line, bad[0].Reason).
+				WithWay("after mending CREATE SOURCE "+s.Name, r.Command)
+		}
+	}
+	return wrongSchema
+}
+
+// A sample is a chunk from the start of the partition with the given name.
+type sample struct {
+	*chunk
+	name string
+}
+
+// samples lends the first chunks of the first partitions that have rows, and
+// leaves the partitions where they were. It stops at the first error.
+func (r *Reader) samples(s *stream) iter.Seq2[sample, error] {
+	return func(yield func(sample, error) bool) {
+		for tried, i := 0, 0; i < len(s.partitions) && tried < probePartitions; i++ {
+			rows, more := r.sample(&partition{PartitionState: s.partitions[i].PartitionState, stream: s}, yield)
+			if tried += min(rows, 1); !more {
+				return
 			}
 		}
 	}
-	if s.probed || first == nil {
-		return nil
-	}
-	return first
 }
 
-// sample reads the start of a partition until a row decodes. If rows were read
-// and none did, it returns the error to give.
-func (r *Reader) sample(p *partition) (example *diag.Error, err error) {
-	s := p.stream
-	for rows, size := 0, probeBytes; rows < probeRows && !s.probed; size = min(2*size, maxProbeBytes) {
+func (r *Reader) sample(p *partition, yield func(sample, error) bool) (rows int, more bool) {
+	p.rewind()
+	defer p.rewind()
+	for size := probeBytes; rows < probeRows; size = min(2*size, maxProbeBytes) {
 		c := p.claim(size, p.End, r.Until == End)
 		if c == nil {
 			break
 		}
-		r.loaders.of(0, s.Source).load(c, p.Index, p.Name)
+		r.loaders.of(0, p.stream.Source).load(c, p.Index, p.Name)
 		c.loaded = true
-		if err := p.place(); err != nil {
-			return nil, err
+		if err := p.place(); !yield(sample{c, p.Name}, err) || err != nil {
+			return rows, false
 		}
-		if rows, s.probed = rows+c.len(), len(c.rows.Bad) < c.len(); example == nil && len(c.rows.Bad) > 0 {
-			_, line := c.Record(c.rows.Records[c.rows.Bad[0].Row])
-			example = diag.New(diag.Failed, "no row at the start of source %s fits its columns", s.Name).
-				WithHint("%s:%d: %s", p.Name, line, c.rows.Bad[0].Reason).
-				WithWay("after mending CREATE SOURCE "+s.Name, r.Command)
-		}
+		rows += c.len()
 	}
-	return example, nil
+	return rows, true
 }

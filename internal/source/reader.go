@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"math"
 	"time"
 
@@ -34,6 +35,9 @@ type Config struct {
 	// Command is how to run the pipeline again, for messages.
 	Command string
 	Now     func() time.Time
+	// CheckStart is shown the first records of a source, before any is taken, and
+	// may find that they do not fit its columns. It may be nil.
+	CheckStart func(source int, records iter.Seq[[]byte]) error
 }
 
 // A Reader makes new steps.
@@ -52,6 +56,9 @@ type Reader struct {
 	done     bool
 	polledAt time.Time
 	pollCost time.Duration
+	// resumedFrom is the time of the journal's last step. It stands in for the
+	// modification time of a partition that is gone.
+	resumedFrom time.Time
 }
 
 func newStreams(sources []*Source, from *store.Step) []*stream {
@@ -70,7 +77,7 @@ func newStreams(sources []*Source, from *store.Step) []*stream {
 func NewReader(ctx context.Context, config Config, latest *store.Step) (*Reader, error) {
 	r := &Reader{
 		Config: config, streams: newStreams(config.Sources, latest), loaders: make(loaders, config.Workers),
-		last: store.Step{Backfill: latest.Backfill, Edge: latest.Edge}, started: latest.Number > 0,
+		last: store.Step{Backfill: latest.Backfill, Edge: latest.Edge}, started: latest.Number > 0, resumedFrom: time.UnixMicro(latest.Time),
 	}
 	if err := r.poll(ctx); err != nil {
 		return nil, err

@@ -21,9 +21,8 @@ const (
 	OutputFolder = "out/revenue"
 )
 
-// The shop takes Orders orders in 30 days, logged by Regions servers.
+// The shop's orders span 30 days, and are logged by Regions servers.
 const (
-	Orders    = 600_000
 	Regions   = 3
 	merchants = 40
 	month     = 30 * 24 * time.Hour
@@ -42,9 +41,9 @@ func Create(folder string) error {
 	)
 }
 
-// AppendOrders adds the orders numbered [from, to) to the regions' files. An
-// order depends only on its number.
-func AppendOrders(folder string, from, to int) error {
+// AppendOrders adds the orders numbered [from, to), of the month's total, to the
+// regions' files. An order depends only on its number and the total.
+func AppendOrders(folder string, from, to, total int) error {
 	for region := range Regions {
 		file, err := os.OpenFile(filepath.Join(folder, "orders", fmt.Sprintf("region-%d.jsonl", region)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 		if err != nil {
@@ -53,7 +52,7 @@ func AppendOrders(folder string, from, to int) error {
 		out := bufio.NewWriter(file)
 		for order := from; order < to; order++ {
 			if order%Regions == region {
-				writeOrder(out, order)
+				writeOrder(out, order, total)
 			}
 		}
 		if err := errors.Join(out.Flush(), file.Close()); err != nil {
@@ -63,9 +62,9 @@ func AppendOrders(folder string, from, to int) error {
 	return nil
 }
 
-func writeOrder(out *bufio.Writer, order int) {
-	random := rand.New(rand.NewPCG(uint64(order), Orders))
-	const gap = month / Orders
+func writeOrder(out *bufio.Writer, order, total int) {
+	random := rand.New(rand.NewPCG(uint64(order), uint64(total)))
+	gap := month / time.Duration(total)
 	at := time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(order)*gap + time.Duration(random.Int64N(int64(gap))))
 	status := "paid"
 	if random.IntN(10) == 0 {
