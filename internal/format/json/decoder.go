@@ -37,7 +37,7 @@ type decoder struct {
 	expected string // what should have been there
 
 	scratch  []byte  // an unescaped string
-	doubtful []int32 // rows whose strings need a closer look
+	doubtful []int32 // rows whose values need a closer look
 	entries  []int32 // a map's rows in key order
 
 	minutes         [1 << minuteBits]minute

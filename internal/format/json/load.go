@@ -24,8 +24,8 @@ func (b buffer) text(pos, length int) string {
 }
 
 // block returns as many bytes from pos on as it is always safe to read.
-func (b buffer) block(pos int) [format.Padding]byte {
-	return *(*[format.Padding]byte)(unsafe.Add(b.base, pos))
+func (b buffer) block(pos int) *[format.Padding]byte {
+	return (*[format.Padding]byte)(unsafe.Add(b.base, pos))
 }
 
 func (b buffer) at(pos int) byte { return *(*byte)(unsafe.Add(b.base, pos)) }

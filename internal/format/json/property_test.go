@@ -243,6 +243,30 @@ func TestBitmaps(t *testing.T) {
 	}
 }
 
+func TestDecimalsMatchText(t *testing.T) {
+	r := rand.New(rand.NewPCG(23, 24))
+	for scale := range 10 {
+		typ := vector.DecimalOf(pick(r, 10, 12, 18), scale)
+		want := vector.NewBatch([]vector.Type{typ}, nil).Columns[0]
+		var numbers []string
+		var data strings.Builder
+		for range 3000 {
+			number := pick(r, "", "", "-") + strconv.FormatUint(r.Uint64()>>r.IntN(65), 10)
+			if decimals := pick(r, scale, scale, r.IntN(10)); decimals > 0 {
+				number += pick(r, ".", ".", ".", "e") + fmt.Sprintf("%019d", r.Int64N(1e9))[19-decimals:]
+			}
+			numbers = append(numbers, number)
+			fmt.Fprintf(&data, "{\"n\":%s}\n", number)
+		}
+		got := decode([]vector.Field{named("n", typ)}, data.String()).Columns[0]
+		for row, number := range numbers {
+			if ok := text.Parse(want, want.Grow(), number); ok == got.IsNull(row) || ok && got.Ints[row] != want.Ints[row] {
+				t.Fatalf("%s as %s gave %d (NULL: %t), want %d (%t)", number, typ, got.Ints[row], got.IsNull(row), want.Ints[row], ok)
+			}
+		}
+	}
+}
+
 func TestValidUTF8(t *testing.T) {
 	edges := []byte{0, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xe1}
 	for pair := range 1 << 16 {

@@ -1,8 +1,12 @@
 package json
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/reprise/reprise/vector"
 )
 
 // The lines of a file mostly differ only in their strings, numbers and literals.
@@ -25,7 +29,8 @@ type routes struct {
 }
 
 const (
-	maxGap        = 128      // bytes; a multiple of the 16 that are compared at a time
+	gapStep       = 32       // bytes of a gap that are compared at a time
+	maxGap        = 128      // bytes; a multiple of gapStep
 	maxChoices    = 16       // gaps that may follow one place
 	maxLesson     = 16 << 10 // bytes of a line that is learned
 	maxRoutesSize = 4096     // past it all is forgotten, which bounds memory and drops stale gaps
@@ -39,9 +44,10 @@ const (
 // A place is where a value stands: the keys and arrays that lead to it from the
 // row. It settles what the text after the value means.
 type place struct {
-	parent *place
-	field  *field // what the value fills, if anything
-	gaps   *gap   // the first of those that may follow
+	parent  *place
+	field   *field // what the value fills, if anything
+	choices int    // how many gaps may follow
+	gaps    *gap   // the first of them
 }
 
 // A placeName has a quoted key, or else the bracket that opens the parent.
@@ -53,16 +59,24 @@ type placeName struct {
 // A gap is the text from the start of a line or the end of a scalar, to the start
 // of a scalar or past the end of the line.
 type gap struct {
-	length  int
-	ending  int  // how many of its bytes are the line's ending; if none, a scalar follows
-	next    *gap // the first that may follow that scalar
-	other   *gap // the one to try if this one is not there
+	text   [maxGap]byte
+	mask   [gapStep]byte // has all bits set in the bytes that text fills
+	length int
+	ending int  // how many of its bytes are the line's ending; if none, a scalar follows
+	usual  bool // it is at most gapStep long, and a scalar follows
+	wanted bool // it has a field or borders
+
+	field   *field // what the scalar fills, if anything
 	borders []border
-	masks   [2]uint64 // of the text's first two words
-	text    [maxGap]byte
+	next    *gap // the first that may follow the scalar
+	other   *gap // the one to try if this one is not there
 }
 
-// A border is a point in a gap at which a wanted value starts or ends.
+// deadEnd follows a scalar after which no gap is known. It is the only empty gap,
+// and is never written to.
+var deadEnd gap
+
+// A border is a point in a gap at which a wanted object or array starts or ends.
 type border struct {
 	field  *field
 	offset int32 // in the gap
@@ -85,7 +99,7 @@ func (d *decoder) shortcut(start int) int {
 		room := len(d.root.tokens)
 		out.Records = slices.Grow(out.Records, room-first)
 		var row int
-		start, row = followRoutes(r.start.gaps, d.bytes, d.stops, d.nonDigits, out.Records[:room], start, first)
+		start, row = followRoutes(cmp.Or(r.start.gaps, &deadEnd), d.bytes, d.stops, d.nonDigits, out.Records[:room], start, first)
 		out.Records, r.debt = out.Records[:row], max(r.debt-(row-first), 0)
 		if row < room && start < len(d.text) {
 			d.root.forget(row)
@@ -126,7 +140,7 @@ func (d *decoder) learnRoute(start, end int) {
 			at, pos = at.parent, pos+1
 			note(pos, endSide)
 		case '\n':
-			r.link(previous, from, d.text[start:end])
+			r.link(previous, from, d.text[start:end], nil)
 			return
 		default:
 			after := d.skipScalar(pos)
@@ -134,12 +148,10 @@ func (d *decoder) learnRoute(start, end int) {
 				at, pos = d.enter(at.parent, pos, after), after
 				continue
 			}
-			note(pos, startSide)
-			if previous = r.link(previous, from, d.text[start:pos]); previous == nil {
+			if previous = r.link(previous, from, d.text[start:pos], at.field); previous == nil {
 				return
 			}
 			from, start, pos, r.borders = at, after, after, r.borders[:0]
-			note(pos, endSide)
 		}
 	}
 }
@@ -164,23 +176,35 @@ func (d *decoder) enter(parent *place, start, end int) *place {
 
 // link returns the gap with the given text that follows a place, adding it if need
 // be, or nil if there is no room. The previous gap is the one that led there.
-func (r *routes) link(previous *gap, from *place, text string) *gap {
+// A gap is tried before any that is a prefix of it, which would seem to match too.
+func (r *routes) link(previous *gap, from *place, text string, scalar *field) *gap {
 	slot, choices := &from.gaps, 0
-	for *slot != nil && string((*slot).text[:(*slot).length]) != text {
+	for *slot != nil && !strings.HasPrefix(text, vector.View((*slot).text[:(*slot).length])) {
 		slot, choices = &(*slot).other, choices+1
 	}
-	if *slot == nil && choices < maxChoices && len(text) <= maxGap {
-		g := &gap{length: len(text), borders: slices.Clone(r.borders)}
-		copy(g.text[:], text)
-		g.masks = [2]uint64{firstBytes(len(text)), firstBytes(max(len(text)-8, 0))}
-		if line, ends := strings.CutSuffix(text, "\n"); ends {
-			g.ending = len(text) - len(strings.TrimSuffix(line, "\r"))
+	if *slot == nil || (*slot).length != len(text) {
+		if from.choices == maxChoices || len(text) > maxGap {
+			return nil
 		}
-		*slot = g
+		g := newGap(text, scalar, slices.Clone(r.borders))
+		g.other, *slot = *slot, g
+		from.choices++
 		r.size++
 	}
 	if previous != nil {
 		previous.next = from.gaps
 	}
 	return *slot
+}
+
+func newGap(text string, scalar *field, borders []border) *gap {
+	g := &gap{length: len(text), field: scalar, borders: borders, next: &deadEnd}
+	copy(g.text[:], text)
+	copy(g.mask[:], bytes.Repeat([]byte{0xff}, len(text)))
+	if line, ends := strings.CutSuffix(text, "\n"); ends {
+		g.ending = len(text) - len(strings.TrimSuffix(line, "\r"))
+	}
+	g.usual = len(text) <= gapStep && g.ending == 0
+	g.wanted = scalar != nil || len(borders) > 0
+	return g
 }

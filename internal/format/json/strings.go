@@ -64,7 +64,7 @@ func (d *decoder) allValid(tokens []token, rows []int32) bool {
 	joined, length := d.scratch[:len(rows)*step], 0
 	for _, row := range rows {
 		t := tokens[row]
-		*(*[step]byte)(joined[length:]) = d.data.block(int(t.start) + 1)
+		*(*[step]byte)(joined[length:]) = *d.data.block(int(t.start) + 1)
 		length += int(t.end-t.start) - 1
 	}
 	return validUTF8(joined[:length])
