@@ -1,6 +1,7 @@
 package json
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/reprise/reprise/vector"
@@ -71,7 +72,8 @@ func (f *field) used() bool { return f.typ.Kind != vector.Null }
 // empty ones to make n.
 func (f *field) resize(n int) {
 	kept := min(n, len(f.tokens))
-	f.tokens = append(f.tokens[:kept], make([]token, n-kept)...)
+	f.tokens = slices.Grow(f.tokens[:kept], n-kept)[:n]
+	clear(f.tokens[kept:])
 	if f.scope != nil {
 		for _, child := range f.children {
 			if child.used() {

@@ -77,7 +77,7 @@ func randomLine(r *rand.Rand) string {
 func TestRowsDependOnlyOnTheirOwnLine(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	decoder, rows := NewInput(mixedColumns).NewDecoder(), format.NewRows(mixedColumns)
-	for range 60 {
+	for range scaled(60, 10) {
 		var lines, want []string
 		for range r.IntN(pick(r, 3, 700)) {
 			line := randomLine(r) + "\n"
@@ -100,7 +100,7 @@ func TestRowsDependOnlyOnTheirOwnLine(t *testing.T) {
 
 func TestAgreesWithStandardLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
-	for range 40 {
+	for range scaled(40, 6) {
 		var data strings.Builder
 		for range 500 {
 			fmt.Fprintf(&data, "%s\n{\"n\":%[2]s,\"d\":%[2]s}\n", randomLine(r), randomNumber(r))

@@ -34,11 +34,11 @@ const (
 	maxChoices    = 16       // gaps that may follow one place
 	maxLesson     = 16 << 10 // bytes of a line that is learned
 	maxRoutesSize = 4096     // past it all is forgotten, which bounds memory and drops stale gaps
-	chunkLessons  = 16
+	chunkLessons  = 16       // lines that may be learned from one chunk
 
-	missDebt    = 3  // a line that leaves the routes undoes the gain of about this many
-	debtPerLine = 16 // after a miss, one line goes straight to the scanner for this much debt
-	maxDebt     = 4096
+	missDebt    = 3    // a line that leaves the routes undoes the gain of about this many
+	debtPerLine = 16   // after a miss, one line goes straight to the scanner for this much debt
+	maxDebt     = 4096 // so that the routes are still tried now and then
 )
 
 // A place is where a value stands: the keys and arrays that lead to it from the
@@ -83,6 +83,7 @@ type border struct {
 	side   int32 // the offset in a token of the member that it sets
 }
 
+// The offsets of a token's start and end.
 const startSide, endSide = 0, 4
 
 func newRoutes(enabled bool) routes {

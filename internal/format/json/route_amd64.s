@@ -3,6 +3,9 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// The scanner's rules for scalars are repeated here, but only to accept: whatever
+// is in doubt goes to leave, and the scanner then decides.
+
 #define BYTES SI
 #define STOPS DI
 #define ENDS  R14 // the bitmap of bytes that are not digits
@@ -22,7 +25,7 @@
 	ANDL  $7, CX  \
 	SHRXQ CX, (bitmap)(AX*1), into
 
-// NEXT_GAP goes on to the next gap, unless this one has tokens to store first.
+// NEXT_GAP goes on to the next gap, or falls through if this one has tokens to store.
 #define NEXT_GAP \
 	CMPB gap_wanted(GAP), $0 \
 	JEQ  advance

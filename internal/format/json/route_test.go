@@ -11,6 +11,14 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
+// scaled chooses between the sizes of a full run and of a short one.
+func scaled(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 // twins decode the same chunks, one with the shortcut and one without.
 type twins struct {
 	columns     []vector.Field
@@ -54,7 +62,7 @@ func TestShortcutAfterAnyChangeOfOneByte(t *testing.T) {
 		`{"` + strings.Repeat("k", maxGap-4) + `":1}`,
 		`{}`,
 	} {
-		for at := range len(line) {
+		for at := 0; at < len(line); at += scaled(1, 5) {
 			both := newTwins(mixedColumns)
 			both.compare(t, line+"\n")
 			if both.compare(t, line+"\n"); !both.tookShortcut() {
@@ -85,7 +93,7 @@ func TestShortcutNoticesRepeatedKeys(t *testing.T) {
 
 func TestShortcutOnRandomLines(t *testing.T) {
 	r := rand.New(rand.NewPCG(17, 18))
-	for range 300 {
+	for range scaled(300, 40) {
 		both := newTwins(mixedColumns)
 		lines := []string{randomLine(r), randomLine(r), randomLine(r), ""}
 		for range 20 {
