@@ -59,6 +59,9 @@ func (c *demoCommand) Run(in *invocation) error {
 	for _, words := range [][]string{{"status"}, {"verify"}, {"check", demo.SQLFile}} {
 		say(s.stdout, "   %s", reprise.Options{}.Command(words...))
 	}
+	if _, err := exec.LookPath("reprise"); err != nil {
+		say(s.stdout, "reprise is not on your PATH. In its source folder, go install ./cmd/reprise puts it in Go's bin folder.")
+	}
 	return nil
 }
 

@@ -44,7 +44,7 @@ func (m *meter) start(w io.Writer, allowBar bool) {
 			return
 		}
 		m.watch(logInterval, func(p reprise.Progress) {
-			say(w, "%s %s of %s, %s", time.Now().UTC().Format(time.RFC3339), size(p.Bytes), size(p.TotalBytes), describeProgress(p))
+			say(w, "%s %s", time.Now().UTC().Format(time.RFC3339), describeProgress(p))
 		})
 	}()
 }
@@ -77,9 +77,8 @@ func (m *meter) drawBar(w io.Writer) {
 	var bar *mpb.Bar
 	m.watch(barInterval, func(p reprise.Progress) {
 		if bar == nil {
-			display = mpb.New(mpb.WithOutput(w), mpb.WithWidth(30))
-			bar = display.AddBar(0, mpb.PrependDecorators(decor.CountersKibiByte("% .1f of % .1f")),
-				mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return describeProgress(*m.latest.Load()) })))
+			display = mpb.New(mpb.WithOutput(w), mpb.WithWidth(20))
+			bar = display.AddBar(0, mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return describeProgress(*m.latest.Load()) })))
 		}
 		bar.SetTotal(p.TotalBytes, false)
 		bar.SetCurrent(p.Bytes)
@@ -91,10 +90,10 @@ func (m *meter) drawBar(w io.Writer) {
 }
 
 func describeProgress(p reprise.Progress) string {
-	text := count(p.Rows, "row") + describeSetAside(p.LateRows, p.BadRows)
+	text := fmt.Sprintf("%s of %s, %s%s", size(p.Bytes), size(p.TotalBytes), count(p.Rows, "row"), describeSetAside(p.LateRows, p.BadRows))
 	switch {
 	case p.TotalBytes == 0:
-		return text + ", waiting for input"
+		return "waiting for input"
 	case p.CaughtUp:
 		return text + ", caught up"
 	default:

@@ -52,11 +52,12 @@ func (r *Reader) discover(s *stream, seen connector.Sighting) {
 }
 
 func (r *Reader) update(p *partition, seen connector.Sighting) error {
-	if p.movedAt.IsZero() && seen.Gone {
+	switch first := p.movedAt.IsZero(); {
+	case first && seen.Gone:
 		p.movedAt = r.resumedFrom
-	} else if p.movedAt.IsZero() && !seen.Modified.IsZero() && seen.Modified.Before(r.polledAt) {
+	case first && !seen.Modified.IsZero() && seen.Modified.Before(r.polledAt):
 		p.movedAt = seen.Modified
-	} else if p.movedAt.IsZero() || seen.End != p.End {
+	case first || seen.End != p.End:
 		p.movedAt = r.polledAt
 	}
 	if lost := seen.End - seen.Offset; seen.Gone && lost > 0 {
