@@ -199,6 +199,7 @@ func TestWallClockVetoesAJumpAtTheLiveEdge(t *testing.T) {
 
 	// A jump that the wall clock has made too is believed at once.
 	p.clock.Store(7200)
+	p.awaitPolls()
 	p.append("in/p0", "a@7200")
 	p.expect("0,a,3 10,a,1")
 	stop()
