@@ -25,8 +25,14 @@ type Sink interface {
 
 // An Auditable sink can prove that it still holds what it was given.
 type Auditable interface {
-	// Auditor returns a sink that changes nothing. Its Open returns the cursor;
-	// it is then given the rows before the cursor, from the first, and fails at
-	// a difference. Its Commit fails if anything follows those rows.
-	Auditor() Sink
+	Auditor() Auditor
+}
+
+// An Auditor is a sink that changes nothing. Its Open returns the cursor; it is
+// then given the rows before the cursor, from the first, and fails at a
+// difference. Its Commit fails if anything follows those rows.
+type Auditor interface {
+	Sink
+	// Compared returns how many rows it found. Readers may have removed others.
+	Compared() int64
 }

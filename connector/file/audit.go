@@ -19,11 +19,12 @@ type auditor struct {
 	file          disk.File // nil while in an earlier part that a reader has removed
 	part, last    int64
 	length, lines int64
+	compared      int64
 	found         []byte
 }
 
 // Auditor implements [connector.Auditable].
-func (s *Sink) Auditor() connector.Sink { return &auditor{parts: parts{SinkConfig: s.SinkConfig}} }
+func (s *Sink) Auditor() connector.Auditor { return &auditor{parts: parts{SinkConfig: s.SinkConfig}} }
 
 func (a *auditor) Open(_ context.Context, owner string, version int) (int64, error) {
 	if a.setVersion(version); !a.exists(a.version) {
@@ -33,11 +34,8 @@ func (a *auditor) Open(_ context.Context, owner string, version int) (int64, err
 	if err != nil || saved.rows == 0 {
 		return 0, a.explain("read", err)
 	}
-	a.last = a.lastPart(saved.rows)
-	if err = a.openPart(0); err == nil {
-		err = a.compare(a.Output.AppendHeader(nil))
-	}
-	if err != nil {
+	a.last = saved.part
+	if err := a.openPart(0); err != nil {
 		return 0, errors.Join(a.explain("read", err), a.Close())
 	}
 	return saved.rows, nil
@@ -49,7 +47,7 @@ func (a *auditor) openPart(part int64) (err error) {
 	}
 	a.part, a.length, a.lines = part, 0, 0
 	if a.file, err = a.Files.Open(a.resolve(a.partName(part))); err == nil {
-		return nil
+		return a.compare(a.Output.AppendHeader(nil))
 	}
 	if a.file = nil; !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -63,15 +61,20 @@ func (a *auditor) openPart(part int64) (err error) {
 func (a *auditor) Write(_ context.Context, batches []*vector.Batch) error {
 	spans, err := a.encode(batches)
 	for _, span := range spans {
-		if err == nil && span.opens {
+		if err == nil && span.part != a.part {
 			err = a.openPart(span.part)
 		}
 		if err == nil {
 			err = a.compare(span.encoded)
 		}
+		if err == nil && a.file != nil {
+			a.compared += int64(span.to - span.from)
+		}
 	}
 	return a.explain("read", err)
 }
+
+func (a *auditor) Compared() int64 { return a.compared }
 
 func (a *auditor) compare(want []byte) error {
 	if a.file == nil {

@@ -34,14 +34,8 @@ func (s *Sink) Open(_ context.Context, owner string, version int) (int64, error)
 	if err = s.claim(owner); err == nil {
 		err = s.resume()
 	}
-	if err != nil {
-		return 0, s.fail(errors.Join(err, s.lock.Close()))
-	}
-	s.written, s.rows, s.savedAt = s.saved, s.saved.rows, time.Now()
-	if s.rows == 0 {
-		if err := s.fail(s.append(s.Output.AppendHeader(nil))); err != nil {
-			return 0, errors.Join(err, s.Close())
-		}
+	if err = s.fail(err); err != nil {
+		return 0, errors.Join(err, s.Close())
 	}
 	return s.rows, nil
 }
@@ -76,10 +70,9 @@ func (s *Sink) claim(owner string) (err error) {
 }
 
 // resume checks the last part against the cursor, and opens it.
-func (s *Sink) resume() (err error) {
-	name := s.partName(s.lastPart(s.saved.rows))
-	if s.saved.rows > 0 {
-		if err := s.checkPart(name); err != nil {
+func (s *Sink) resume() error {
+	if s.saved.length > 0 {
+		if err := s.checkPart(s.partName(s.saved.part)); err != nil {
 			return err
 		}
 	}
@@ -92,8 +85,8 @@ func (s *Sink) resume() (err error) {
 	if err := disk.SyncFolder(s.Files, s.Path.Resolved()); err != nil {
 		return err
 	}
-	s.part, err = disk.Reopen(s.Files, s.resolve(name))
-	return err
+	s.written, s.rows, s.savedAt = s.saved, s.saved.rows, time.Now()
+	return s.openPart()
 }
 
 func (s *Sink) checkPart(name string) error {
@@ -119,10 +112,10 @@ func (s *Sink) Discard(owner string, version int) error {
 	if saved, err := s.loadCursor(owner); err != nil || saved.rows > 0 {
 		return nil //nolint:nilerr // not ours to remove, and Open will say why
 	}
-	return s.explain("write to", s.Files.RemoveAll(s.resolve(s.version)))
+	return s.explain("write to", errors.Join(s.Files.RemoveAll(s.resolve(s.version)), disk.SyncFolder(s.Files, s.Path.Resolved())))
 }
 
-func (p *parts) tampered(name, problem string) error {
+func (p *parts) tampered(name, problem string) *diag.Error {
 	return diag.New(diag.Refused, "%s %s", p.show(name), problem).
 		WithWay("go on", "restore the file").
 		WithWay("write all of the output again", "move or delete "+p.Path.Written)

@@ -29,14 +29,15 @@ type SinkConfig struct {
 type cursor struct {
 	owner string
 	rows  int64
-	// The length and CRC-32C of the part that holds the last row.
-	length   int64
-	checksum uint32
+	// The open part, and its length and CRC-32C. All earlier parts are finished.
+	part, length int64
+	checksum     uint32
 }
 
 func (c *cursor) code(coder *codec.Coder) {
 	codec.String(coder, &c.owner)
 	codec.Int(coder, &c.rows)
+	codec.Int(coder, &c.part)
 	codec.Int(coder, &c.length)
 	codec.Int(coder, &c.checksum)
 }
@@ -55,7 +56,6 @@ type span struct {
 	batch    *vector.Batch
 	from, to int
 	part     int64
-	opens    bool // it starts a part after the first
 	encoded  []byte
 }
 
@@ -66,9 +66,6 @@ func (p *parts) cursorName() string { return "." + p.version + ".cursor" }
 func (p *parts) partName(part int64) string {
 	return path.Join(p.version, fmt.Sprintf("part-%06d%s", part, p.Output.Extension()))
 }
-
-// lastPart returns the part that holds the last of so many rows.
-func (p *parts) lastPart(rows int64) int64 { return max(rows-1, 0) / p.PartRows }
 
 func (p *parts) resolve(name string) string { return filepath.Join(p.Path.Resolved(), name) }
 
@@ -83,15 +80,12 @@ func (p *parts) encode(batches []*vector.Batch) ([]span, error) {
 				p.spans = append(p.spans, span{})
 			}
 			to := int(min(int64(b.Len), int64(from)+p.PartRows-p.rows%p.PartRows))
-			p.spans[n] = span{b, from, to, p.rows / p.PartRows, p.rows > 0 && p.rows%p.PartRows == 0, p.spans[n].encoded[:0]}
+			p.spans[n] = span{b, from, to, p.rows / p.PartRows, p.spans[n].encoded[:0]}
 			p.rows, from = p.rows+int64(to-from), to
 		}
 	}
 	return p.spans[:n], work.Each(p.Workers, n, func(_, i int) error {
 		s := &p.spans[i]
-		if s.opens {
-			s.encoded = p.Output.AppendHeader(s.encoded)
-		}
 		s.encoded = p.Output.AppendRows(s.encoded, s.batch.Columns, s.from, s.to)
 		return nil
 	})

@@ -34,7 +34,7 @@ func NewSink(config SinkConfig) *Sink { return &Sink{parts: parts{SinkConfig: co
 func (s *Sink) Write(_ context.Context, batches []*vector.Batch) error {
 	spans, err := s.encode(batches)
 	for _, span := range spans {
-		if err == nil && span.opens {
+		if err == nil && span.part != s.written.part {
 			err = s.roll(span.part)
 		}
 		if err == nil {
@@ -52,32 +52,42 @@ func (s *Sink) append(data []byte) error {
 	return err
 }
 
-// roll finishes the open part and starts the next.
+// roll finishes the open part and starts the next. The cursor moves first, so
+// once readers see a part, no crash can make the sink need an earlier one.
 func (s *Sink) roll(part int64) error {
-	if err := errors.Join(s.checkEnd(part-1), s.part.Sync()); err != nil {
+	if err := s.checkEnd(); err != nil {
 		return err
 	}
-	next, err := disk.Reopen(s.Files, s.resolve(s.partName(part)))
-	if err != nil {
+	s.written = cursor{owner: s.written.owner, rows: part * s.PartRows, part: part}
+	if err := s.save(); err != nil {
 		return err
 	}
 	finished := s.part
-	s.part, s.written.length, s.written.checksum = next, 0, 0
-	return finished.Close()
+	s.part = nil
+	return errors.Join(finished.Close(), s.openPart())
+}
+
+// openPart opens the part that s.written names, and starts it if it is new.
+func (s *Sink) openPart() (err error) {
+	if s.part, err = disk.Reopen(s.Files, s.resolve(s.partName(s.written.part))); err != nil || s.written.length > 0 {
+		return err
+	}
+	return s.append(s.Output.AppendHeader(nil))
 }
 
 // checkEnd refuses a part that goes on past the rows that belong in it.
-func (s *Sink) checkEnd(part int64) error {
+func (s *Sink) checkEnd() error {
 	size, err := disk.Size(s.part)
 	if err == nil && size > s.written.length {
-		return s.tampered(s.partName(part), "has bytes at its end that this pipeline did not write")
+		return s.tampered(s.partName(s.written.part), "has bytes at its end that this state folder did not write").
+			WithHint("something else has appended to it, or the state folder is an older copy")
 	}
 	return err
 }
 
 // Commit implements [connector.Sink].
 func (s *Sink) Commit(context.Context) error {
-	err := s.checkEnd(s.lastPart(s.rows))
+	err := s.checkEnd()
 	if err == nil && time.Since(s.savedAt) >= cursorInterval {
 		err = s.save()
 	}
@@ -85,8 +95,8 @@ func (s *Sink) Commit(context.Context) error {
 }
 
 func (s *Sink) save() error {
-	// Until there is a row, the cursor vouches for nothing: not even the header.
-	if err := s.part.Sync(); err != nil || s.written.rows == s.saved.rows {
+	// A header alone is not vouched for, so that it can change until there is a row.
+	if err := s.part.Sync(); err != nil || s.written.rows == s.saved.rows && s.written.part == s.saved.part {
 		return err
 	}
 	s.saved, s.savedAt = s.written, time.Now()
@@ -98,7 +108,10 @@ func (s *Sink) Close() (err error) {
 	if !s.failed {
 		err = s.save()
 	}
-	return s.fail(errors.Join(err, s.part.Close(), s.lock.Close()))
+	if s.part != nil {
+		err = errors.Join(err, s.part.Close())
+	}
+	return s.fail(errors.Join(err, s.lock.Close()))
 }
 
 func (s *Sink) fail(err error) error {

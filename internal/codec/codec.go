@@ -52,7 +52,7 @@ func Int[T ~int | ~int64 | ~uint8 | ~uint32](c *Coder, value *T) {
 		return
 	}
 	n, size := binary.Varint(c.data)
-	if size <= 0 {
+	if size <= 0 || int64(T(n)) != n {
 		size = -1
 	}
 	c.take(size)

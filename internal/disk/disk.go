@@ -4,11 +4,10 @@ package disk
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -63,9 +62,14 @@ func SyncFolder(files FS, path string) error {
 }
 
 // MakeFolder durably creates a folder, and its parents with the usual mode.
+// It also syncs the name of the last one that it finds, since a process may
+// have made that and been killed.
 func MakeFolder(files FS, path string, mode fs.FileMode) error {
+	path = filepath.Clean(path)
 	parent := filepath.Dir(path)
-	if _, err := files.Stat(parent); errors.Is(err, fs.ErrNotExist) {
+	_, err := files.Stat(path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if missing && parent != path {
 		if err := MakeFolder(files, parent, fs.ModePerm); err != nil {
 			return err
 		}
@@ -73,7 +77,12 @@ func MakeFolder(files FS, path string, mode fs.FileMode) error {
 	if err := files.MkdirAll(path, mode); err != nil {
 		return err
 	}
-	return SyncFolder(files, parent)
+	err = SyncFolder(files, parent)
+	if !missing && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL)) {
+		// The parent is closed to us or read-only, so the name is not of our making.
+		return nil
+	}
+	return err
 }
 
 // TemporarySuffix ends the name of a file that [Replace] has not finished.
@@ -106,37 +115,4 @@ func Size(file File) (int64, error) {
 		return 0, err
 	}
 	return info.Size(), nil
-}
-
-// ErrLocked means that another process, or pipeline, holds a lock.
-var ErrLocked = errors.New("locked")
-
-// Lock takes the lock at path, which the system releases if the process dies.
-// It waits a moment, because a process that was just killed may still hold it.
-func Lock(files FS, path string) (io.Closer, error) {
-	const attempts, pause = 25, 10 * time.Millisecond
-	for range attempts {
-		if lock, err := tryLock(files, path); !errors.Is(err, ErrLocked) {
-			return lock, err
-		}
-		time.Sleep(pause)
-	}
-	return nil, ErrLocked
-}
-
-// Locked reports whether the lock at path is held.
-func Locked(files FS, path string) bool {
-	lock, err := tryLock(files, path)
-	if err == nil {
-		err = lock.Close()
-	}
-	return errors.Is(err, ErrLocked)
-}
-
-func tryLock(files FS, path string) (io.Closer, error) {
-	lock, err := files.Lock(path)
-	if _, cannotOpen := errors.AsType[*fs.PathError](err); err == nil || cannotOpen {
-		return lock, err
-	}
-	return nil, ErrLocked
 }

@@ -55,12 +55,16 @@ func ParseHeader(data []byte) (Header, error) {
 	if version := binary.LittleEndian.Uint16(data[2:]); version > FormatVersion {
 		return Header{}, fmt.Errorf("it has format %d, and this release reads up to %d: upgrade Reprise", version, FormatVersion)
 	}
-	return Header{
+	header := Header{
 		Count:    int64(binary.LittleEndian.Uint32(data[4:])),
 		First:    int64(binary.LittleEndian.Uint64(data[8:])),
 		Length:   int64(binary.LittleEndian.Uint64(data[16:])),
 		checksum: binary.LittleEndian.Uint64(data[24:]),
-	}, nil
+	}
+	if header.Length < 0 {
+		return Header{}, ErrDamaged
+	}
+	return header, nil
 }
 
 // ReadHeader reads the header of the frame at offset.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/reprise/reprise/internal/diag"
@@ -77,8 +78,8 @@ func (p *Pipeline) replay(ctx context.Context, replayer *source.Replayer, record
 	return nil
 }
 
-// CheckOutputs checks that the output logs and the rejected rows are whole, and
-// are what the steps so far gave.
+// CheckOutputs checks that the output logs and the rejected rows are what the
+// steps so far gave, and that they and the checkpoints are whole.
 func (p *Pipeline) CheckOutputs(ctx context.Context) error {
 	for i, sink := range p.Plan.Sinks {
 		stored, err := p.Version.DigestOutput(ctx, i, p.at.Outputs[i].Rows, vector.NewBatch(vector.TypesOf(sink.Columns), p.graph.SinkOrder(i)))
@@ -89,10 +90,15 @@ func (p *Pipeline) CheckOutputs(ctx context.Context) error {
 			return fmt.Errorf("the output log of sink %s does not hold the rows that the journal vouches for", sink.Name)
 		}
 	}
-	for _, err := range p.Version.Rejected(p.at.Rejected.Rows) {
+	var stored store.Extent
+	for row, err := range p.Version.Rejected(p.at.Rejected.Rows) {
 		if err != nil {
 			return err
 		}
+		stored = stored.WithRejected([]store.Rejected{*row})
 	}
-	return nil
+	if stored != p.at.Rejected {
+		return errors.New("the list of rows set aside does not hold the rows that the journal vouches for")
+	}
+	return p.Version.CheckCheckpoints(ctx)
 }

@@ -2,6 +2,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -47,6 +48,13 @@ func (p *Publisher) Open(ctx context.Context, owner string, durable int64) (err 
 			WithWay("write all of the output again", "move the sink's output away")
 		return errors.Join(err, p.Close())
 	}
+	// A sink that keeps its rows may hold some past its cursor. Whether those are
+	// ours must be settled before new steps can make others to write over them.
+	if _, keepsRows := p.Sink.(connector.Auditable); keepsRows {
+		if err := p.publish(ctx, durable); err != nil {
+			return cmp.Or(err, p.Close())
+		}
+	}
 	return nil
 }
 
@@ -58,33 +66,38 @@ func (p *Publisher) Run(ctx context.Context, writer *store.Writer) error {
 		if err != nil || durable == known {
 			return err
 		}
-		if err := p.copyTo(ctx, durable); err != nil {
-			return err
-		}
-		if err := p.Sink.Commit(ctx); err != nil {
+		if err := p.publish(ctx, durable); err != nil {
 			return err
 		}
 		known = durable
 	}
 }
 
+func (p *Publisher) publish(ctx context.Context, end int64) error {
+	if err := p.copyTo(ctx, end); err != nil {
+		return err
+	}
+	return p.Sink.Commit(ctx)
+}
+
 // Audit checks that the sink holds the log's durable rows, as far as its cursor,
 // and returns how many it compared. If settled then says that nothing has been
-// published since, the sink must hold no more.
+// published since, the sink must hold no more. Sink must be a [connector.Auditor].
 func (p *Publisher) Audit(ctx context.Context, owner string, durable int64, settled func() bool) (compared int64, err error) {
-	cursor, err := p.Sink.Open(ctx, owner, p.Version.Number)
+	auditor := p.Sink.(connector.Auditor)
+	cursor, err := auditor.Open(ctx, owner, p.Version.Number)
 	if err != nil {
 		return 0, err
 	}
 	p.log = p.Version.Output(p.Index)
 	defer func() { err = errors.Join(err, p.Close()) }()
 	if err := p.copyTo(ctx, min(cursor, durable)); err != nil || cursor < durable {
-		return p.rows, err
+		return auditor.Compared(), err
 	}
-	if err := p.Sink.Commit(ctx); err != nil && settled() {
-		return p.rows, err
+	if err := auditor.Commit(ctx); err != nil && settled() {
+		return auditor.Compared(), err
 	}
-	return p.rows, nil
+	return auditor.Compared(), nil
 }
 
 // Close closes the sink.

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/reprise/reprise/internal/codec"
@@ -66,11 +69,37 @@ func (v *Version) unusable(step int64, err error) error {
 
 // newestCheckpoint returns nil if there is none.
 func (v *Version) newestCheckpoint() (*Checkpoint, error) {
-	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
-	if err != nil || len(steps) == 0 {
-		return nil, err
+	for tried := int64(-1); ; {
+		steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
+		if err != nil || len(steps) == 0 {
+			return nil, err
+		}
+		// The owner of the folder may replace it between the listing and the reading.
+		newest := steps[len(steps)-1]
+		if c, err := v.loadManifest(newest); !errors.Is(err, fs.ErrNotExist) || newest == tried {
+			return c, err
+		}
+		tried = newest
 	}
-	return v.loadManifest(steps[len(steps)-1])
+}
+
+// CheckCheckpoints reads every checkpoint through, but for any that the owner
+// of the folder removes meanwhile.
+func (v *Version) CheckCheckpoints(ctx context.Context) error {
+	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
+	for _, step := range steps {
+		c, err := v.loadManifest(step)
+		if err == nil {
+			err = v.Restore(c, func(state.Address, []byte) error { return nil })
+		}
+		if _, gone := v.files.Stat(v.manifestPath(step)); errors.Is(gone, fs.ErrNotExist) {
+			err = nil
+		}
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // Restore hands each table of a checkpoint to restore, which is lent the bytes.

@@ -40,7 +40,7 @@ func (c *cursor) read(item int64) (disk.Header, []byte, error) {
 		var payload []byte
 		switch {
 		case c.offset >= c.size:
-			return header, nil, fmt.Errorf("%s is damaged: %w", c.path, errMissing)
+			return header, nil, withWays(fmt.Errorf("%s is damaged: %w", c.path, errMissing))
 		case err != nil:
 		case header.First != c.next:
 			err = disk.ErrDamaged
@@ -48,7 +48,7 @@ func (c *cursor) read(item int64) (disk.Header, []byte, error) {
 			payload, err = header.ReadPayload(segment, c.offset, nil)
 		}
 		if err != nil {
-			return header, nil, disk.Unreadable(c.path, err)
+			return header, nil, withWays(disk.Unreadable(c.path, err))
 		}
 		c.offset, c.next, c.frames = c.offset+disk.HeaderSize+header.Length, c.next+header.Count, c.frames+1
 		if item < c.next {
@@ -73,9 +73,9 @@ func (c *cursor) locate(item int64) (err error) {
 		c.limit = segments[after]
 	}
 	if after == 0 {
-		return fmt.Errorf("%s is damaged: %w", c.folder, errMissing)
+		return withWays(fmt.Errorf("%s is damaged: %w", c.folder, errMissing))
 	}
-	if first := segments[after-1]; c.segmentPath(first) != c.path {
+	if first := segments[after-1]; c.file == nil || c.segmentPath(first) != c.path {
 		if err := c.close(); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -47,15 +48,16 @@ func (v *Version) Draft(c Checkpoint, previous *Checkpoint, tables func(offer fu
 		}
 		c.tables = append(c.tables, entry)
 	})
+	draft := &Draft{&c, v, pack}
 	if flush(); err != nil {
-		return nil, errors.Join(err, pack.Close())
+		return nil, cmp.Or(err, draft.Abandon())
 	}
 	for i := range c.tables {
 		if c.tables[i].pack == c.Step.Number {
 			c.tables[i].packSize = flushed
 		}
 	}
-	return &Draft{&c, v, pack}, nil
+	return draft, nil
 }
 
 // reusableTables leaves out the tables in packs that are mostly dead, so that
@@ -77,8 +79,10 @@ func (c *Checkpoint) reusableTables() map[state.Address]tableEntry {
 	return reusable
 }
 
-// Abandon gives up a draft.
-func (d *Draft) Abandon() error { return d.pack.Close() }
+// Abandon gives up a draft, and frees its space.
+func (d *Draft) Abandon() error {
+	return errors.Join(d.pack.Close(), d.version.files.Remove(d.version.packPath(d.Step.Number)))
+}
 
 // Commit makes the draft the newest checkpoint. Its step must be durable.
 func (d *Draft) Commit() error {
@@ -117,7 +121,19 @@ func (p *Pruner) outline(step int64) (outline, error) {
 	return o, err
 }
 
+// removeUnfinishedManifests removes what crashes left of manifests being written.
+func (v *Version) removeUnfinishedManifests() error {
+	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix+disk.TemporarySuffix)
+	for _, step := range steps {
+		if err == nil {
+			err = v.files.Remove(v.manifestPath(step) + disk.TemporarySuffix)
+		}
+	}
+	return err
+}
+
 // Prune removes manifests, and only then the packs that none of the rest uses.
+// It must not overlap a [Draft.Commit].
 func (p *Pruner) Prune(now int64) error {
 	v := p.Version
 	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
@@ -140,6 +156,9 @@ func (p *Pruner) Prune(now int64) error {
 		}
 	}
 	p.known = kept
+	if err := v.removeUnfinishedManifests(); err != nil {
+		return err
+	}
 	if err := disk.SyncFolder(v.files, v.checkpointFolder()); err != nil {
 		return err
 	}

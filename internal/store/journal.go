@@ -1,8 +1,6 @@
 package store
 
 import (
-	"errors"
-	"io/fs"
 	"iter"
 
 	"github.com/reprise/reprise/internal/codec"
@@ -50,10 +48,6 @@ type History struct {
 // History reads the newest checkpoint's manifest, and the journal after it.
 func (v *Version) History() (History, error) {
 	checkpoint, err := v.newestCheckpoint()
-	if errors.Is(err, fs.ErrNotExist) {
-		// The owner of the folder replaced it between our listing and our reading.
-		checkpoint, err = v.newestCheckpoint()
-	}
 	if err != nil {
 		return History{}, err
 	}

@@ -92,18 +92,25 @@ func (l log) removeFrom(end int64) error {
 func (a *appender) reopen() (reusable bool, err error) {
 	c := a.cursor()
 	defer func() { err = errors.Join(err, c.close()) }()
-	if _, _, err := c.read(a.end - 1); err != nil {
+	header, _, err := c.read(a.end - 1)
+	if err != nil {
 		return false, err
 	}
 	if a.file, err = disk.Reopen(a.files, c.path); err != nil {
 		return false, err
 	}
-	// A killed process may have left its last commit in the page cache only.
-	if err = a.file.Sync(); err == nil {
-		a.size, err = disk.Size(a.file)
+	// The last commit may be in the page cache only. If its sync failed, the system
+	// now takes those pages for clean, so another sync alone would not write them.
+	frame := make([]byte, disk.HeaderSize+header.Length)
+	start := c.offset - int64(len(frame))
+	if _, err := c.file.ReadAt(frame, start); err != nil {
+		return false, err
 	}
-	a.writes = c.frames
-	return a.size == c.offset && c.limit > a.end, err
+	if _, err := a.file.WriteAt(frame, start); err != nil {
+		return false, err
+	}
+	a.size, a.writes = c.size, c.frames
+	return a.size == c.offset && c.limit > a.end, a.file.Sync()
 }
 
 func (a *appender) startSegment() (err error) {

@@ -83,7 +83,7 @@ func (s *Store) loadIdentity() error {
 	// Look in this order, because another process may be creating both.
 	_, versionsErr := s.files.Stat(filepath.Join(s.path, versionsFolder))
 	path := filepath.Join(s.path, identityFile)
-	err := disk.Load(s.files, path, s.code)
+	err := load(s.files, path, s.code)
 	switch {
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
@@ -92,6 +92,21 @@ func (s *Store) loadIdentity() error {
 	default:
 		return ErrEmpty
 	}
+}
+
+// load is [disk.Load] with the ways forward from damage.
+func load(files disk.FS, path string, describe func(*codec.Coder)) error {
+	return withWays(disk.Load(files, path, describe))
+}
+
+// withWays adds the ways forward to an error about damage, and leaves any other.
+func withWays(err error) error {
+	if !errors.Is(err, disk.ErrDamaged) && !errors.Is(err, codec.ErrMalformed) && !errors.Is(err, errMissing) {
+		return err
+	}
+	return diag.New(diag.Failed, "%w", err).
+		WithWay("go on", "restore the file from a backup").
+		WithWay("compute everything anew", "move the state folder and the sinks' output away, then run again")
 }
 
 // Running reports whether another process owns the folder.
@@ -114,6 +129,6 @@ func (s *Store) PinLookup(contents []byte) error {
 
 // Lookup returns a pinned copy.
 func (s *Store) Lookup(digest string) (contents []byte, err error) {
-	err = disk.Load(s.files, filepath.Join(s.path, lookupsFolder, digest), func(c *codec.Coder) { codec.String(c, &contents) })
+	err = load(s.files, filepath.Join(s.path, lookupsFolder, digest), func(c *codec.Coder) { codec.String(c, &contents) })
 	return contents, err
 }

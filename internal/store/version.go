@@ -58,7 +58,7 @@ func (v *Version) definitionPath() string { return filepath.Join(v.path, "defini
 // Definition returns what the version runs, or [ErrEmpty].
 func (v *Version) Definition() (*Definition, error) {
 	var d Definition
-	err := disk.Load(v.files, v.definitionPath(), d.code)
+	err := load(v.files, v.definitionPath(), d.code)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrEmpty
 	}
@@ -92,7 +92,7 @@ func (r *Reported) code(c *codec.Coder) { codeInts(c, &r.Late, &r.Bad) }
 // Report records new totals, and returns the previous ones.
 func (v *Version) Report(totals Reported) (previous Reported, err error) {
 	path := filepath.Join(v.path, "reported")
-	if err = disk.Load(v.files, path, previous.code); errors.Is(err, fs.ErrNotExist) {
+	if err = load(v.files, path, previous.code); errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	if err != nil || totals == previous {
