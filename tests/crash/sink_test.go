@@ -191,7 +191,8 @@ func TestAStateFolderThatIsOlderThanTheSink(t *testing.T) {
 		}
 		// Going on from the copy would now give other rows, however often it is tried.
 		writeFile(t, filepath.Join(s.folder, "numbers.jsonl"), []byte(firstTwo+"{\"n\":7}\n{\"n\":8}\n"))
-		for range 3 {
+		older.Progress = func(engine.Progress) { t.Error("the older copy took a step") }
+		for range 20 {
 			requireError(t, older.run(source.CaughtUp), diag.Refused, name, "older copy")
 			requireShown(t, s, output{"copied/part-000000.jsonl": []byte(firstTwo + lastTwo)})
 		}
