@@ -88,10 +88,11 @@ func (v *Vector) Resize(n int) {
 		}
 	}
 	if v.Type.Kind == Null {
-		v.Nulls = Resized(v.Nulls, n)
-		for row := v.length; row < n; row++ {
-			v.Nulls[row] = true
+		// Every flag that such a vector ever has is true, so they are set only once.
+		if n > cap(v.Nulls) {
+			v.Nulls = slices.Clip(slices.Repeat([]bool{true}, 2*n))
 		}
+		v.Nulls = v.Nulls[:n]
 	} else if len(v.Nulls) != 0 {
 		v.Nulls = extendNulls(v.Nulls, n)
 	}

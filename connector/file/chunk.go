@@ -31,7 +31,7 @@ type chunk struct {
 	before, own *turn
 
 	memory []byte
-	data   []byte // the file from base to the end of the last record
+	data   []byte // the file from base to the end of the last record; nil if none ends here
 	base   int64
 	start  int64              // where the chunk before ended
 	first  int64              // of the first record: start, or past the header
@@ -48,18 +48,20 @@ func (c *chunk) Size() int { return int(c.to - c.from) }
 // Load implements [connector.Chunk].
 func (c *chunk) Load(decoder format.Decoder, rows *format.Rows, offsets []int64) []int64 {
 	rows.Records, rows.Bad = rows.Records[:0], rows.Bad[:0]
-	if c.err = c.frame(); c.err != nil {
+	if c.err = c.frame(); c.err != nil || c.data == nil {
 		return offsets
 	}
-	c.added = c.measure(c.own.end)
+	// The decoder counts the lines of the records, so only a header's are counted here.
+	c.added = c.measure(c.first, c.own.end)
 	records := c.data[c.first-c.base:]
 	if len(records) == 0 {
 		return offsets
 	}
 	if c.final && !bytes.HasSuffix(records, newline) {
-		records = append(records, '\n')
+		records, c.added.Lines = append(records, '\n'), c.added.Lines-1
 	}
 	decoder.Decode(c.own.layout, records, rows)
+	c.added.Lines += int64(rows.Lines)
 	// Only the first record can be longer than a chunk.
 	if len(rows.Records) > 0 && rows.Records[0].End-rows.Records[0].Start > MaxRecordBytes {
 		c.err = errTooLong
@@ -88,6 +90,11 @@ func (c *chunk) frame() (err error) {
 		return c.before.err
 	}
 	c.start, c.own.layout = c.before.end, c.before.layout
+	// In the middle of a long record there is no need to read back to its start.
+	if !c.final && !bytes.Contains(c.data[c.from-c.base:], newline) {
+		c.own.end, c.data = c.start, nil
+		return c.checkLength()
+	}
 	if base := tailStart(c.start); base >= c.base {
 		c.data, c.base = c.data[base-c.base:], base
 	} else if err := c.read(file, base); err != nil {
@@ -122,16 +129,21 @@ func (c *chunk) cut() error {
 		}
 	}
 	c.data = c.data[:c.own.end-c.base]
+	return c.checkLength()
+}
+
+func (c *chunk) checkLength() error {
 	if c.to-c.own.end > MaxRecordBytes+int64(len("\r\n")) {
 		return errTooLong
 	}
 	return nil
 }
 
-// measure returns what the bytes from the chunk's start to offset add to a position.
-func (c *chunk) measure(offset int64) connector.Position {
-	data := c.data[:offset-c.base]
-	return connector.Position{Offset: offset, Lines: int64(bytes.Count(data[c.start-c.base:], newline)), Proof: digest(data, c.base)}
+// measure returns what the bytes from the chunk's start to offset add to a
+// position, with only the lines before countTo.
+func (c *chunk) measure(countTo, offset int64) connector.Position {
+	lines := bytes.Count(c.data[c.start-c.base:countTo-c.base], newline)
+	return connector.Position{Offset: offset, Lines: int64(lines), Proof: digest(c.data[:offset-c.base], c.base)}
 }
 
 func (c *chunk) after(added connector.Position) connector.Position {
@@ -150,7 +162,9 @@ func (c *chunk) Place(start connector.Position) (connector.Position, error) {
 		return start, cannot("read", name, connector.ErrMoved)
 	case c.err != nil:
 		return start, cannot("read", name, c.err)
-	case c.measure(c.start).Proof[tailHash] != start.Proof[tailHash]:
+	case c.data == nil:
+		return start, nil
+	case c.measure(c.start, c.start).Proof[tailHash] != start.Proof[tailHash]:
 		return start, edited(name, start.Offset)
 	}
 	c.placed, c.counted, c.countedLines = start, c.start, start.Lines
@@ -158,7 +172,9 @@ func (c *chunk) Place(start connector.Position) (connector.Position, error) {
 }
 
 // PositionAt implements [connector.Chunk].
-func (c *chunk) PositionAt(offset int64) connector.Position { return c.after(c.measure(offset)) }
+func (c *chunk) PositionAt(offset int64) connector.Position {
+	return c.after(c.measure(offset, offset))
+}
 
 // Record implements [connector.Chunk].
 func (c *chunk) Record(span vector.Span) (raw []byte, line int64) {

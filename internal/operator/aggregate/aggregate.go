@@ -105,6 +105,9 @@ func newAccumulator(function string, argument vector.Type) accumulator {
 
 func (set *Set) cells(s *States, c *call) cells { return cells{s, c.offset, set.stride} }
 
+// GroupBytes returns the fixed size of a group's state.
+func (set *Set) GroupBytes() int64 { return int64(8 * set.stride) }
+
 // Grow adds empty groups to s until it has n.
 func (set *Set) Grow(s *States, n int) {
 	old := len(s.words)

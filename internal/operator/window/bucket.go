@@ -24,7 +24,8 @@ type bucket struct {
 }
 
 const (
-	sliceOverhead = 200 // bytes of a slice that are not in its tables
+	partialOverhead = 32  // bytes of a worker's group besides its state, with a typical key
+	sliceOverhead   = 200 // bytes of a slice that are not in its tables
 	// Closed slices are kept for their memory: many small ones, or one large.
 	maxSpareSlices = 256
 	smallSlice     = 1 << 10
@@ -97,12 +98,14 @@ func (t *Tumble) Restore(address state.Address, data []byte) error {
 	return err
 }
 
-// Bytes implements [operator.Stateful]. What the workers hold is bounded, and
-// counts as working memory.
+// Bytes implements [operator.Stateful].
 func (t *Tumble) Bytes() int64 {
 	var total int64
 	for _, b := range t.buckets {
 		total += b.bytes
+	}
+	for _, p := range t.partials {
+		total += int64(p.keys.Len()) * (partialOverhead + t.aggregates.GroupBytes())
 	}
 	return total
 }
