@@ -22,7 +22,7 @@ const (
 	DefaultCheckpointInterval = 10 * time.Second
 	MaxWorkers                = 1024
 
-	defaultChunkBytes  = 256 << 10
+	defaultChunkBytes  = 512 << 10
 	stepBytesPerWorker = 6 << 20
 	maxStepBytes       = 256 << 20
 )

@@ -59,7 +59,7 @@ func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
 
 // findGroups gives each row the group of its key and window.
 func (p *partial) findGroups(starts []int64) {
-	p.keys.Spread(2 * trialGroups)
+	p.keys.Spread(min(4*p.keys.Len(), 2*trialGroups))
 	for row, start := range starts {
 		const spread = 0x9e3779b97f4a7c15 // window starts share their low bits
 		key, hash := p.encoded.Key(uint32(row)), p.hashes[row]
