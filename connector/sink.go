@@ -6,15 +6,29 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// A Sink takes the rows of one result, in order, and keeps with them a cursor:
-// the number of rows that it holds. Only durable rows reach it, so after a
-// crash it is given again exactly the rows past its cursor.
+// A Cursor is how much of a result a sink holds.
+type Cursor struct {
+	Rows int64
+	// Proof ties the rows to one output log. A sink that checks its own bytes may
+	// return 0 instead of storing it.
+	Proof uint64
+}
+
+// A Sink takes the rows of one result, in order, and keeps a cursor with them.
+// Only durable rows reach it, so after a crash it is given again exactly the
+// rows past its cursor.
+//
+// After an [Unavailable] error the sink is closed and opened again. After an
+// [Unacceptable] one it stays open, and holds none of that Write's rows.
 type Sink interface {
-	// Open shuts out any other writer and returns the cursor. Owner identifies
-	// the state folder: a sink refuses output that another owner wrote.
-	Open(ctx context.Context, owner string, version int) (rows int64, err error)
-	// Write takes the next rows. The batches are lent.
-	Write(ctx context.Context, batches []*vector.Batch) error
+	// Open shuts out any earlier writer and returns the cursor. Owner identifies
+	// the state folder: a sink refuses output that another owner wrote. Opened
+	// again, it refuses if another process has opened it in between.
+	Open(ctx context.Context, owner string, version int) (Cursor, error)
+	// Write takes the next rows, after which the cursor is as given. A sink with
+	// transactions stores both in one. There may be no rows, if one was set aside.
+	// The batches are lent. In one with weights, -1 deletes the row's key.
+	Write(ctx context.Context, batches []*vector.Batch, after Cursor) error
 	// Commit says that the sink has now been given at least every row that was
 	// durable when it was opened, and asks it to show them to readers.
 	Commit(ctx context.Context) error

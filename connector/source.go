@@ -12,13 +12,16 @@ import (
 )
 
 // A Position is a place between two records of a partition, with the proof of
-// what came before it. The zero value is the start.
+// what came before it. It depends only on the records that were read, and not on
+// how they were split into chunks.
 type Position struct {
 	Offset int64
 	// Lines is how many lines come before it, where that has a meaning.
 	Lines int64
+	// Tombstones is how many records before it had no value, and so gave no row.
+	Tombstones int64
 	// Proof lets the source tell later whether what was read has changed.
-	Proof [2]uint64
+	Proof [4]uint64
 }
 
 // A Partition is one ordered log of a source. The engine stores it.
@@ -42,24 +45,46 @@ type Sighting struct {
 	Partition
 	// Modified is when it last grew, if the source knows.
 	Modified time.Time
+	// First is the earliest offset that can still be read.
+	First int64
 }
 
 // A Source is a set of partitions that can be read again from any position.
 type Source interface {
 	// Poll returns the known partitions, in order and brought up to date, and
-	// then the new ones. It refuses if what was read of one has changed.
-	Poll(ctx context.Context, known []Partition) ([]Sighting, error)
+	// then the new ones, each with the position to start at. It refuses if what
+	// was read of one has changed. Fresh says that this is the pipeline's first look.
+	Poll(ctx context.Context, known []Partition, fresh bool) ([]Sighting, error)
 	// Open starts reading at a partition's position. Complete says that the limit
-	// given to the reader ends a record, even if nothing marks the end.
-	Open(p Partition, complete bool) Reader
+	// given to the reader ends a record, even if nothing marks the end. Cancelling
+	// ctx fails the chunks that are loading.
+	Open(ctx context.Context, p Partition, complete bool) Reader
 	// NewDecoder returns a decoder for one worker to pass to [Chunk.Load].
 	NewDecoder() format.Decoder
+	// Close ends all use of the source.
+	Close() error
 }
 
-// A Reader deals out one partition in chunks. It holds no resources.
+// A Tracker is a source that is told how far the pipeline has come. The calls
+// come one at a time, beside any others, list every partition, and must not wait
+// for the network.
+type Tracker interface {
+	// Committed says that a step which read this far is durable.
+	Committed(partitions []Partition)
+	// Checkpointed says that no recovery will read anything before these positions.
+	Checkpointed(partitions []Partition) error
+}
+
+// RecordTime is the key of the metadata that says when a record was written. A
+// source that has it is read in that order if its rows have no event time.
+const RecordTime = "timestamp"
+
+// A Reader deals out one partition in chunks. It is dropped without notice, so
+// whatever it starts must end by itself.
 type Reader interface {
 	// Next claims about size bytes before the offset limit, without waiting. It
-	// returns nil if all of them are claimed. Every chunk must be loaded.
+	// returns nil once it is sure that all of them are claimed; until then a chunk
+	// may turn out empty. The limit may rise between calls. Every chunk is loaded.
 	Next(size int, limit int64) Chunk
 }
 
@@ -69,19 +94,22 @@ var ErrMoved = errors.New("it was moved, replaced or cut short while being read"
 
 // A Chunk is consecutive records of one partition, possibly none.
 type Chunk interface {
-	// Size returns how many bytes were claimed.
+	// Size returns how many bytes were claimed. It never changes.
 	Size() int
 	// Load reads and decodes the records, and appends each one's offset to
 	// offsets. Chunks load in parallel, but one may wait for those before it.
 	Load(decoder format.Decoder, rows *format.Rows, offsets []int64) []int64
+	// Metadata fills a vector that has a row for each record, and no NULLs. The
+	// engine supplies "offset" and "partition" itself. It is called after Load.
+	Metadata(key string, v *vector.Vector)
 	// Place is called after Load, in order, with the position where the chunk
 	// starts. It returns where it ends, or why it could not be loaded.
 	Place(start Position) (Position, error)
 	// PositionAt returns the position just before the record at an offset.
 	PositionAt(offset int64) Position
-	// Record returns a copy of a record's bytes, and its line from 1. It is
-	// quickest in ascending order, and may run beside PositionAt only.
-	Record(span vector.Span) (raw []byte, line int64)
+	// Record returns a copy of a row's bytes, and its line from 1, or 0 where there
+	// are no lines. It is quickest in ascending order, and may run beside PositionAt only.
+	Record(row int) (raw []byte, line int64)
 	// Release ends all use of the chunk, and of the strings decoded from it.
 	Release()
 }

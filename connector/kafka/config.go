@@ -1,0 +1,67 @@
+// Package kafka reads streams from Kafka topics, and publishes results to them
+// exactly once.
+package kafka
+
+import (
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/vector"
+)
+
+// A Cluster is how to reach the brokers, and log in.
+type Cluster struct {
+	Brokers []string
+	TLS     bool
+	// PEM files. With no CAFile the system's roots are trusted. The other two are
+	// for mutual TLS.
+	CAFile, CertFile, KeyFile string
+	// SASL is "", "plain", "scram-sha-256", "scram-sha-512" or "oauthbearer".
+	SASL               string
+	Username, Password string
+	// OAUTHBEARER takes a fixed Token, or a TokenFile that is read at each login,
+	// or a TokenURL from which Username and Password, as client credentials, get one.
+	Token, TokenFile, TokenURL, Scope string
+}
+
+// A Topic is a topic's name, and what messages and stored state call it.
+type Topic struct{ Name, Shown string }
+
+// SourceConfig is what a source reads.
+type SourceConfig struct {
+	Cluster Cluster
+	Topic   Topic
+	// Input decodes JSON Lines. Each record's value is one row.
+	Input format.Input
+	// The partitions that a fresh pipeline finds start at their end if StartLatest,
+	// or else at StartTime unless that is zero. All others start at their beginning.
+	StartLatest bool
+	StartTime   time.Time
+	// Group is the consumer group that progress is copied to, for lag tools only.
+	Group string
+	// Spool is a folder in Files, where the records of a compacted topic are kept
+	// back to the last checkpoint. If ReadOnly, nothing is written there or to Group.
+	Files    disk.FS
+	Spool    string
+	ReadOnly bool
+	Health   connector.Health
+}
+
+// SinkConfig is what a sink writes.
+//
+// Its batches have the query's columns and then four more: reprise_version
+// (INTEGER), reprise_mode, reprise_id (both VARCHAR), and the TIMESTAMP at which
+// the row was computed.
+type SinkConfig struct {
+	Cluster Cluster
+	Topic   Topic
+	// Columns is the query's columns.
+	Columns []vector.Field
+	// Key is the columns that make a record's key. It may be empty.
+	Key []int
+	// Time is the column of the batches that gives a record its time.
+	Time    int
+	Workers int
+}
