@@ -1,0 +1,172 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/reprise/reprise/connector"
+)
+
+// dialTimeout bounds a connection's setup, TLS handshake included.
+const dialTimeout = 5 * time.Second
+
+// client returns a client that connects when it is first used.
+func (c Cluster) client(options ...kgo.Opt) (*kgo.Client, error) {
+	all := []kgo.Opt{kgo.SeedBrokers(c.Brokers...), kgo.ClientID("reprise"), kgo.DisableClientMetrics(), kgo.DialTimeout(dialTimeout)}
+	if c.TLS || c.CAFile != "" || c.CertFile != "" {
+		config, err := c.tlsConfig()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, kgo.DialTLSConfig(config))
+	}
+	if c.SASL != "" {
+		mechanism, err := c.mechanism()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, kgo.SASL(mechanism))
+	}
+	client, err := kgo.NewClient(append(all, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a Kafka client; check the option brokers: %w", err)
+	}
+	return client, nil
+}
+
+func (c Cluster) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if c.CAFile != "" {
+		roots, err := os.ReadFile(c.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read tls_ca: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(roots) {
+			return nil, errors.New("tls_ca must name a file of PEM certificates")
+		}
+	}
+	if c.CertFile != "" || c.KeyFile != "" {
+		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("tls_cert and tls_key must name a PEM certificate and its key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+func (c Cluster) mechanism() (sasl.Mechanism, error) {
+	switch c.SASL {
+	case "plain":
+		return plain.Auth{User: c.Username, Pass: c.Password}.AsMechanism(), nil
+	case "scram-sha-256":
+		return scram.Auth{User: c.Username, Pass: c.Password}.AsSha256Mechanism(), nil
+	case "scram-sha-512":
+		return scram.Auth{User: c.Username, Pass: c.Password}.AsSha512Mechanism(), nil
+	case "oauthbearer":
+		return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+			token, err := c.token(ctx)
+			return oauth.Auth{Token: token}, err
+		}), nil
+	}
+	return nil, errors.New("sasl must be 'plain', 'scram-sha-256', 'scram-sha-512' or 'oauthbearer'")
+}
+
+// token returns the bearer token for one login.
+func (c Cluster) token(ctx context.Context) (string, error) {
+	switch {
+	case c.TokenFile != "":
+		token, err := os.ReadFile(c.TokenFile)
+		if err != nil {
+			return "", fmt.Errorf("cannot read token_file: %w", err)
+		}
+		return strings.TrimSpace(string(token)), nil
+	case c.TokenURL == "":
+		return c.Token, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	credentials := clientcredentials.Config{ClientID: c.Username, ClientSecret: c.Password, TokenURL: c.TokenURL, Scopes: strings.Fields(c.Scope)}
+	token, err := credentials.Token(ctx)
+	if err == nil {
+		return token.AccessToken, nil
+	}
+	// The causes are left out, because they can repeat the URL or the request.
+	if refusal, answered := errors.AsType[*oauth2.RetrieveError](err); answered {
+		status := refusal.Response.StatusCode
+		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+			return "", &connector.Unavailable{Cause: fmt.Errorf("token_url answered with status %d", status)}
+		}
+		return "", fmt.Errorf("token_url answered with status %d; check it, and username, password and scope", status)
+	}
+	if isNetworkFailure(err) {
+		return "", &connector.Unavailable{Cause: errors.New("token_url cannot be reached")}
+	}
+	return "", errors.New("token_url gave no token; check that it is an OAuth token endpoint with a trusted certificate")
+}
+
+// classify marks a failure that may pass as [connector.Unavailable], and says
+// which option to mend where waiting cannot help. Any other error, and nil, is
+// returned as it is.
+func classify(err error) error {
+	if err == nil || has[*connector.Unavailable](err) {
+		return err
+	}
+	if advice := adviceFor(err); advice != "" {
+		return fmt.Errorf("%s: %w", advice, err)
+	}
+	if kerr.IsRetriable(err) || kgo.IsRetryableBrokerErr(err) || isNetworkFailure(err) ||
+		errors.Is(err, kerr.BrokerNotAvailable) || errors.Is(err, kgo.ErrRecordTimeout) || errors.Is(err, kgo.ErrRecordRetries) {
+		return &connector.Unavailable{Cause: err}
+	}
+	return err
+}
+
+func adviceFor(err error) string {
+	operation, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return "Kafka refused the login; check username and password, or the token"
+	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
+		return "Kafka does not offer this kind of login on that port; check sasl and brokers"
+	case errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.ClusterAuthorizationFailed),
+		errors.Is(err, kerr.TransactionalIDAuthorizationFailed):
+		return "Kafka denies this user the permission; grant it, or change username"
+	case has[*tls.CertificateVerificationError](err):
+		return "the broker's certificate is not trusted; check tls_ca, and the host names in brokers"
+	case has[tls.RecordHeaderError](err):
+		return "the broker does not speak TLS on that port; check tls and brokers"
+	case operation != nil && operation.Op == "remote error":
+		return "the broker refused the TLS connection; check tls_cert and tls_key"
+	}
+	return ""
+}
+
+func isNetworkFailure(err error) bool {
+	return has[*net.OpError](err) || has[*net.DNSError](err) || has[*kgo.ErrFirstReadEOF](err) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// has reports whether err is, or wraps, an error of type E.
+func has[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
+}
