@@ -1,0 +1,133 @@
+package kafka
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// brokerDefault stands for the broker's number of partitions or replicas.
+const brokerDefault = -1
+
+// A topicLog is a topic's identity and extent.
+type topicLog struct {
+	id           [16]byte
+	firstLeader  int32   // of partition 0
+	starts, ends []int64 // by partition; an end is a high watermark
+}
+
+// shownID returns the id as Kafka's tools print it.
+func (l *topicLog) shownID() string { return base64.RawURLEncoding.EncodeToString(l.id[:]) }
+
+// describeLog returns nil if there is no such topic.
+func describeLog(ctx context.Context, client *kgo.Client, topic string) (log *topicLog, err error) {
+	err = persistently(ctx, func(ctx context.Context) error {
+		log, err = askForLog(ctx, client, topic)
+		return err
+	})
+	return log, nameCursorTopic(topic, err)
+}
+
+func askForLog(ctx context.Context, client *kgo.Client, topic string) (*topicLog, error) {
+	// kadm would answer from a cache.
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Topics) != 1 {
+		return nil, kerr.LeaderNotAvailable
+	}
+	found := response.Topics[0]
+	if err := kerr.ErrorForCode(found.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	log := &topicLog{id: found.TopicID, firstLeader: -1}
+	for _, partition := range found.Partitions {
+		if partition.Partition == 0 {
+			log.firstLeader = partition.Leader
+		}
+	}
+	if log.firstLeader < 0 {
+		return nil, kerr.LeaderNotAvailable
+	}
+	admin := kadm.NewClient(client)
+	if log.starts, err = listBound(ctx, admin.ListStartOffsets, topic, len(found.Partitions)); err == nil {
+		log.ends, err = listBound(ctx, admin.ListEndOffsets, topic, len(found.Partitions))
+	}
+	return log, err
+}
+
+func listBound(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), topic string, partitions int) ([]int64, error) {
+	listed, err := list(ctx, topic)
+	if shards, partial := errors.AsType[*kadm.ShardErrors](err); partial {
+		err = shards.Errs[0].Err
+	}
+	if err == nil {
+		err = listed.Error()
+	}
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]int64, partitions)
+	for i := range offsets {
+		one, found := listed.Lookup(topic, int32(i))
+		if !found {
+			return nil, kerr.LeaderNotAvailable
+		}
+		offsets[i] = one.Offset
+	}
+	return offsets, nil
+}
+
+// ensureTopic describes a topic, after creating it if it is missing.
+func ensureTopic(ctx context.Context, client *kgo.Client, topic string, partitions int32, settings map[string]*string) (log *topicLog, err error) {
+	err = persistently(ctx, func(ctx context.Context) error {
+		if log, err = askForLog(ctx, client, topic); log != nil || err != nil {
+			return err
+		}
+		_, err := kadm.NewClient(client).CreateTopic(ctx, partitions, brokerDefault, settings, topic)
+		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+			return fmt.Errorf("it does not exist, and cannot be created: %w", err)
+		}
+		return kerr.LeaderNotAvailable
+	})
+	return log, nameCursorTopic(topic, err)
+}
+
+// topicSetting returns "" if the setting may not be read.
+func topicSetting(ctx context.Context, client *kgo.Client, topic, name string) (value string, err error) {
+	err = persistently(ctx, func(ctx context.Context) error {
+		topics, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
+		if has[*kadm.AuthError](err) {
+			return nil
+		}
+		for _, one := range topics {
+			err = errors.Join(err, one.Err)
+			for _, setting := range one.Configs {
+				if setting.Key == name {
+					value = setting.MaybeValue()
+				}
+			}
+		}
+		return err
+	})
+	return value, nameCursorTopic(topic, err)
+}
+
+// nameCursorTopic keeps an error about the cursor topic from being blamed on the sink's own.
+func nameCursorTopic(topic string, err error) error {
+	if has[*kerr.Error](err) && topic == cursorTopic {
+		return fmt.Errorf("its cursor topic, %s: %w", cursorTopic, err)
+	}
+	return err
+}
