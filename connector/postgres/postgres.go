@@ -4,28 +4,134 @@ package postgres
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"strings"
+	"time"
 
-	"github.com/reprise/reprise/connector"
-	"github.com/reprise/reprise/vector"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/reprise/reprise/internal/diag"
 )
 
-// SinkConfig describes a sink.
-type SinkConfig struct {
-	URL, Table, Shown string
-	Columns           []vector.Field
-	Key               []int
+const (
+	// connectTimeout applies unless the URL has a connect_timeout.
+	connectTimeout = 5 * time.Second
+	// probeInterval is how long work may take before we ask whether the server still answers.
+	probeInterval = 4 * time.Second
+	closeTimeout  = time.Second
+)
+
+// sessionSettings overrides the defaults of a server, role or URL that would
+// lose a commit, change a value's text, or make us wait or fail for ever.
+const sessionSettings = `
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+	SET default_transaction_isolation = 'read committed';
+	SET statement_timeout = 0;
+	SET lock_timeout = '5s';
+	SET idle_in_transaction_session_timeout = '20s';
+	SET client_encoding = 'UTF8';
+	SET TimeZone = 'UTC';
+	SET DateStyle = 'ISO, YMD';
+	SET IntervalStyle = 'postgres';
+	SET extra_float_digits = 3;
+	SET bytea_output = 'hex';
+	SET jit = off`
+
+// CheckURL reports whether url says how to reach a server. The error never quotes it.
+func CheckURL(url string) error {
+	_, err := parseURL(url)
+	return err
 }
 
-// CheckURL reports whether url can be used.
-func CheckURL(string) error { return nil }
+func parseURL(url string) (*pgx.ConnConfig, error) {
+	if strings.TrimSpace(url) == "" {
+		return nil, diag.New(diag.Invalid, "the url is empty").WithHint("write postgres://USER:PASSWORD@HOST:5432/DATABASE")
+	}
+	config, err := pgx.ParseConfig(url)
+	if unread, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, diag.New(diag.Invalid, "cannot read a file that the url names: %w", unread.Err)
+	}
+	// An @ that has strayed into the host or database is the end of a password.
+	if err != nil || strings.Contains(config.Host+config.Database, "@") && !strings.Contains(url, "dbname=") {
+		return nil, diag.New(diag.Invalid, "the url is not a valid PostgreSQL connection string").
+			WithHint("write postgres://USER:PASSWORD@HOST:5432/DATABASE; in a password, write @ as %%40, / as %%2F and %% as %%25")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "reprise"
+	}
+	return config, nil
+}
 
-// CheckSink reports whether a sink's names and types can be used.
-func CheckSink(SinkConfig) error { return nil }
+// A connection is one session with the server.
+type connection struct{ *pgx.Conn }
 
-// NewSink returns a sink.
-func NewSink(SinkConfig) connector.Sink { return nil }
+func connect(ctx context.Context, url string) (connection, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return connection{}, err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return connection{}, err
+	}
+	c := connection{conn}
+	if err = c.watch(ctx, func(ctx context.Context) error { return c.run(ctx, sessionSettings) }); err != nil {
+		c.close()
+	}
+	return c, err
+}
 
-// ReadLookup returns a table's rows as JSON Lines.
-func ReadLookup(context.Context, string, string, string, []vector.Field) ([]byte, error) {
-	return nil, errors.ErrUnsupported
+func (c connection) run(ctx context.Context, sql string, arguments ...any) error {
+	_, err := c.Exec(ctx, sql, arguments...)
+	return err
+}
+
+// transact commits if work succeeds, and otherwise rolls back.
+func (c connection) transact(ctx context.Context, work func() error) error {
+	return pgx.BeginFunc(ctx, c.Conn, func(pgx.Tx) error { return work() })
+}
+
+// close reports nothing, since whatever was committed is safe already.
+func (c connection) close() {
+	if c.Conn == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	_ = c.Close(ctx)
+}
+
+// watch runs work, and ends it if the server stops answering. No deadline could
+// tell a slow statement from a frozen or unplugged server, but a new connection can.
+func (c connection) watch(ctx context.Context, work func(context.Context) error) error {
+	watched, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	probing := time.AfterFunc(probeInterval, func() { cancel(probe(watched, &c.Config().Config)) })
+	defer probing.Stop()
+	err := work(watched)
+	if err != nil && watched.Err() != nil {
+		return context.Cause(watched)
+	}
+	return err
+}
+
+// probe returns once the server cannot be reached, or ctx ends.
+func probe(ctx context.Context, config *pgconn.Config) error {
+	for {
+		conn, err := pgconn.ConnectConfig(ctx, config)
+		if err == nil {
+			_ = conn.Close(ctx)
+		} else if sqlState(err) == "" {
+			return err
+		}
+		select {
+		case <-time.After(probeInterval):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
