@@ -1,0 +1,71 @@
+//go:build servers
+
+package contract
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/connector/kafka"
+	"github.com/reprise/reprise/connector/postgres"
+	"github.com/reprise/reprise/tests/servers"
+)
+
+func keyOf(keyed bool) []int {
+	if keyed {
+		return []int{0}
+	}
+	return nil
+}
+
+func TestKafka(t *testing.T) {
+	large := Row{}
+	for len(large.Name) < 20_000 {
+		large.Name += rand.Text() // which does not compress
+	}
+	adapter{marked: true, owned: true, transactional: true, unacceptable: large, place: func(t *testing.T, keyed bool) place {
+		topic := servers.Topic(t, 3, map[string]string{"max.message.bytes": "4000"})
+		config := kafka.SinkConfig{
+			Cluster: kafka.Cluster{Brokers: servers.Brokers(t)}, Topic: kafka.Topic{Name: topic, Shown: topic},
+			Columns: Columns(), Key: keyOf(keyed), Time: 5, Workers: 2,
+		}
+		return place{func() connector.Sink { return kafka.NewSink(config) }, func() (rows []Row) {
+			latest := map[string]Row{}
+			for _, record := range servers.ReadCommitted(t, topic) {
+				switch {
+				case record.Key == nil:
+					rows = append(rows, parse(t, record.Value)...)
+				case record.Value == nil:
+					delete(latest, string(record.Key))
+				default:
+					latest[string(record.Key)] = parse(t, record.Value)[0]
+				}
+			}
+			return slices.AppendSeq(rows, maps.Values(latest))
+		}}
+	}}.run(t)
+}
+
+func TestPostgreSQL(t *testing.T) {
+	adapter{owned: true, transactional: true, unacceptable: Row{Name: "a\x00b"}, place: func(t *testing.T, keyed bool) place {
+		config := postgres.SinkConfig{URL: servers.PostgresURL(t), Table: "result", Shown: "result", Columns: Columns(), Key: keyOf(keyed)}
+		return place{func() connector.Sink { return postgres.NewSink(config) }, func() []Row {
+			connection, err := pgx.Connect(t.Context(), config.URL)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer connection.Close(t.Context()) //nolint:errcheck // it only read
+			result, _ := connection.Query(t.Context(), "SELECT name, n, false FROM result")
+			rows, err := pgx.CollectRows(result, pgx.RowToStructByPos[Row])
+			if err != nil {
+				t.Fatal(err)
+			}
+			return rows
+		}}
+	}}.run(t)
+}
