@@ -3,13 +3,18 @@
 package servers
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"net/url"
-	"os/exec"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 func TestReadCommittedLeavesOutAbortedAndOpenTransactions(t *testing.T) {
@@ -28,24 +33,27 @@ func TestReadCommittedLeavesOutAbortedAndOpenTransactions(t *testing.T) {
 	}
 }
 
-func TestKcatReachesTheSecureListeners(t *testing.T) {
+func TestSecureListeners(t *testing.T) {
 	t.Parallel()
-	secure := Secure(t)
-	authority := " ssl.ca.location=" + secure.CAFile
-	login := " sasl.username=" + secure.Username + " sasl.password=" + secure.Password
-	for _, listener := range []struct{ address, properties string }{
-		{secure.TLS, "security.protocol=ssl" + authority},
-		{secure.MutualTLS, "security.protocol=ssl ssl.certificate.location=" + secure.CertFile + " ssl.key.location=" + secure.KeyFile + authority},
-		{secure.SASL, "security.protocol=sasl_plaintext sasl.mechanism=PLAIN" + login},
-		{secure.SASL, "security.protocol=sasl_plaintext sasl.mechanism=SCRAM-SHA-256" + login},
-		{secure.SASLTLS, "security.protocol=sasl_ssl sasl.mechanism=SCRAM-SHA-512" + login + authority},
+	secure, roots := Secure(t), x509.NewCertPool()
+	authority, err := os.ReadFile(secure.CAFile)
+	must(t, err)
+	roots.AppendCertsFromPEM(authority)
+	certificate, err := tls.LoadX509KeyPair(secure.CertFile, secure.KeyFile)
+	must(t, err)
+	trusting := kgo.DialTLSConfig(&tls.Config{RootCAs: roots})
+	mutual := kgo.DialTLSConfig(&tls.Config{RootCAs: roots, Certificates: []tls.Certificate{certificate}})
+	login := scram.Auth{User: secure.Username, Pass: secure.Password}
+	for name, options := range map[string][]kgo.Opt{
+		"TLS":           {kgo.SeedBrokers(secure.TLS), trusting},
+		"mutual TLS":    {kgo.SeedBrokers(secure.MutualTLS), mutual},
+		"PLAIN":         {kgo.SeedBrokers(secure.SASL), kgo.SASL(plain.Auth{User: login.User, Pass: login.Pass}.AsMechanism())},
+		"OAUTHBEARER":   {kgo.SeedBrokers(secure.SASL), kgo.SASL(oauth.Auth{Token: secure.Token}.AsMechanism())},
+		"SCRAM-SHA-256": {kgo.SeedBrokers(secure.SASL), kgo.SASL(login.AsSha256Mechanism())},
+		"SCRAM-SHA-512": {kgo.SeedBrokers(secure.SASLTLS), kgo.SASL(login.AsSha512Mechanism()), trusting},
 	} {
-		kcat := exec.Command("kcat", "-L", "-m", "60", "-b", listener.address)
-		for property := range strings.FieldsSeq(listener.properties) {
-			kcat.Args = append(kcat.Args, "-X", property)
-		}
-		if said, err := kcat.CombinedOutput(); err != nil {
-			t.Errorf("%s: %v\n%s", kcat, err, said)
+		if err := Client(t, options...).Ping(t.Context()); err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }

@@ -197,3 +197,17 @@ func (t *topic) set(name, value string) {
 		return err
 	})
 }
+
+// settled fails while a transaction is open in the topic.
+func (t *topic) settled() error {
+	ends, err := t.admin.ListEndOffsets(t.Context(), t.Topic.Name)
+	must(t, err)
+	stable, err := t.admin.ListCommittedOffsets(t.Context(), t.Topic.Name)
+	must(t, err)
+	for partition, end := range ends[t.Topic.Name] {
+		if stable[t.Topic.Name][partition].Offset < end.Offset {
+			return errors.New("a transaction is still open")
+		}
+	}
+	return nil
+}
