@@ -37,6 +37,9 @@ func hasState(err error, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
 }
 
+// blamesRow reports whether the server met bad data, a constraint or a limit.
+func blamesRow(err error) bool { return hasState(err, "22", "23", "54") }
+
 // mayPass reports whether trying again on a new connection can succeed.
 func mayPass(err error) bool {
 	if sqlState(err) != "" {

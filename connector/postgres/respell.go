@@ -13,7 +13,7 @@ import (
 // that our JSON decoder would refuse or misread.
 func isSpeltOtherwise(t vector.Type) bool {
 	switch t.Kind {
-	case vector.Varchar, vector.Blob, vector.Date, vector.Timestamp, vector.TimestampTZ, vector.Interval:
+	case vector.Float, vector.Double, vector.Varchar, vector.Blob, vector.Date, vector.Timestamp, vector.TimestampTZ, vector.Interval:
 		return true
 	}
 	return slices.ContainsFunc(t.Fields, func(f vector.Field) bool { return isSpeltOtherwise(f.Type) })
@@ -21,7 +21,8 @@ func isSpeltOtherwise(t vector.Type) bool {
 
 // respell turns what to_json gave into JSON that decodes to the same value of type t.
 func respell(value []byte, t vector.Type) ([]byte, error) {
-	if !t.Kind.IsNested() && t.Kind != vector.Blob && t.Kind != vector.Interval && !bytes.HasSuffix(value, []byte(` BC"`)) {
+	always := t.Kind.IsNested() || t.Kind == vector.Blob || t.Kind == vector.Interval
+	if !always && string(value) != "-0" && !bytes.HasSuffix(value, []byte(` BC"`)) {
 		return value, nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(value))
@@ -41,6 +42,9 @@ func respellValue(value any, t vector.Type) any {
 	case json.Number:
 		if t.Kind == vector.Varchar {
 			return value.String() // as a number it would be read through a DOUBLE
+		}
+		if value == "-0" {
+			return json.Number("-0.0") // as an integer it would lose its sign
 		}
 	case []any:
 		for i := 0; i < len(value) && t.Kind == vector.List; i++ {

@@ -38,7 +38,7 @@ type sink struct {
 	// Ours may have replaced it since, by a commit whose answer was lost.
 	expected string
 	// stagedWrites is how many more writes will not try a direct COPY, and
-	// conflicts how often one has failed.
+	// conflicts how often one has failed lately.
 	stagedWrites, conflicts int
 
 	// The rest is set by Open.
@@ -72,30 +72,37 @@ func (s *sink) Write(ctx context.Context, batches []*vector.Batch, after connect
 	if len(changes.deletions) > 0 && len(s.key) == 0 {
 		return diag.New(diag.Invalid, "rows cannot be deleted from %s, which has no key", s.Shown).WithHint("give the sink the option key")
 	}
-	err := s.conn.watch(ctx, func(ctx context.Context) error {
-		if len(changes.deletions) > 0 || s.stagedWrites > 0 {
-			s.stagedWrites = max(s.stagedWrites-1, 0)
-			return s.store(ctx, changes, after, s.merge)
-		}
-		// Most keys are new, and then the table's own constraint makes a direct COPY
-		// safe. Each failure is a line in the server's log, so they get ever rarer.
-		err := s.store(ctx, changes, after, s.load)
-		if len(s.key) == 0 || !hasState(err, uniqueViolation) {
-			return err
-		}
-		s.conflicts++
-		s.stagedWrites = 4 << s.conflicts
-		return s.store(ctx, changes, after, s.merge)
-	})
+	err := s.conn.watch(ctx, func(ctx context.Context) error { return s.write(ctx, changes, after) })
 	explained := explain(ctx, "write to", s.Shown, err)
 	switch {
 	case ctx.Err() != nil:
-	case hasState(err, "22", "23", "54"): // bad data, a constraint, a limit
+	case blamesRow(err):
 		return &connector.Unacceptable{Cause: explained}
 	case errors.Is(err, errTableGone):
 		return &connector.Unavailable{Cause: explained}
 	}
 	return explained
+}
+
+// write tries a direct COPY first. Most keys are new, it is over twice as fast as
+// staging, and the table's own constraint makes it safe. But each failure is a
+// line in the server's log, so while they go on it is tried ever less often.
+func (s *sink) write(ctx context.Context, c changes, after connector.Cursor) error {
+	const bulkRows = 10_000
+	if len(c.deletions) > 0 || s.stagedWrites > 0 {
+		s.stagedWrites = max(s.stagedWrites-1, 0)
+		return s.store(ctx, c, after, s.merge)
+	}
+	err := s.store(ctx, c, after, s.load)
+	if len(s.key) > 0 && hasState(err, uniqueViolation) {
+		s.stagedWrites = 1 << s.conflicts
+		s.conflicts++
+		return s.store(ctx, c, after, s.merge)
+	}
+	if err == nil && c.rows >= bulkRows {
+		s.conflicts = 0
+	}
+	return err
 }
 
 // errTableGone leaves it to Open to choose between refusing and writing anew.
@@ -135,6 +142,8 @@ func (s *sink) advance(ctx context.Context, next cursorRow) error {
 	switch err := s.conn.SendBatch(ctx, &batch).Close(); {
 	case hasState(err, undefinedTable):
 		return errTableGone
+	case blamesRow(err): // wrongly, since none has been sent: transaction ids may have run out
+		return errors.New(err.Error())
 	case err != nil:
 		return err
 	case !moved:
