@@ -34,8 +34,10 @@ type Partition struct {
 	End int64
 	// Gone says that it no longer exists.
 	Gone bool
-	// Identity follows it through a change of name.
+	// Identity follows it through a change of name. Born tells it from a later
+	// one that is given the same identity.
 	Identity uint64
+	Born     int64
 	// Stamp is the source's own note of when it last checked the proof.
 	Stamp uint64
 }

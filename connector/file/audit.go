@@ -26,19 +26,19 @@ type auditor struct {
 // Auditor implements [connector.Auditable].
 func (s *Sink) Auditor() connector.Auditor { return &auditor{parts: parts{SinkConfig: s.SinkConfig}} }
 
-func (a *auditor) Open(_ context.Context, owner string, version int) (int64, error) {
+func (a *auditor) Open(_ context.Context, owner string, version int) (connector.Cursor, error) {
 	if a.setVersion(version); !a.exists(a.version) {
-		return 0, nil
+		return connector.Cursor{}, nil
 	}
 	saved, err := a.loadCursor(owner)
 	if err != nil || saved.rows == 0 {
-		return 0, a.explain("read", err)
+		return connector.Cursor{}, a.explain("read", err)
 	}
 	a.last = saved.part
 	if err := a.openPart(0); err != nil {
-		return 0, errors.Join(a.explain("read", err), a.Close())
+		return connector.Cursor{}, errors.Join(a.explain("read", err), a.Close())
 	}
-	return saved.rows, nil
+	return connector.Cursor{Rows: saved.rows}, nil
 }
 
 func (a *auditor) openPart(part int64) (err error) {
@@ -58,7 +58,7 @@ func (a *auditor) openPart(part int64) (err error) {
 	return nil
 }
 
-func (a *auditor) Write(_ context.Context, batches []*vector.Batch) error {
+func (a *auditor) Write(_ context.Context, batches []*vector.Batch, _ connector.Cursor) error {
 	spans, err := a.encode(batches)
 	for _, span := range spans {
 		if err == nil && span.part != a.part {

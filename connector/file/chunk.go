@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/format"
@@ -37,6 +38,7 @@ type chunk struct {
 	first  int64              // of the first record: start, or past the header
 	added  connector.Position // what the chunk adds to the position at its start
 	placed connector.Position
+	rows   *format.Rows
 	err    error
 
 	counted, countedLines int64 // where the last call to Record stopped
@@ -47,7 +49,7 @@ func (c *chunk) Size() int { return int(c.to - c.from) }
 
 // Load implements [connector.Chunk].
 func (c *chunk) Load(decoder format.Decoder, rows *format.Rows, offsets []int64) []int64 {
-	rows.Records, rows.Bad = rows.Records[:0], rows.Bad[:0]
+	c.rows, rows.Records, rows.Bad = rows, rows.Records[:0], rows.Bad[:0]
 	if c.err = c.frame(); c.err != nil || c.data == nil {
 		return offsets
 	}
@@ -152,9 +154,17 @@ func (c *chunk) after(added connector.Position) connector.Position {
 	return added
 }
 
+// Metadata implements [connector.Chunk]. The only key is "file".
+func (c *chunk) Metadata(_ string, v *vector.Vector) {
+	name := strings.ToValidUTF8(c.reader.name, "\uFFFD")
+	for row := range v.Strings {
+		v.Strings[row] = name
+	}
+}
+
 // Place implements [connector.Chunk].
 func (c *chunk) Place(start connector.Position) (connector.Position, error) {
-	name := c.reader.file.name
+	name := c.reader.name
 	switch {
 	case errors.Is(c.err, errTooLong):
 		return start, fmt.Errorf("%s:%d: %w", name, start.Lines+1, c.err)
@@ -177,7 +187,8 @@ func (c *chunk) PositionAt(offset int64) connector.Position {
 }
 
 // Record implements [connector.Chunk].
-func (c *chunk) Record(span vector.Span) (raw []byte, line int64) {
+func (c *chunk) Record(row int) (raw []byte, line int64) {
+	span := c.rows.Records[row]
 	offset := c.first + int64(span.Start)
 	if offset < c.counted {
 		c.counted, c.countedLines = c.start, c.placed.Lines

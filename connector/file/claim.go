@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/reprise/reprise/connector"
+
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/disk"
 )
@@ -18,26 +20,26 @@ const (
 )
 
 // Open implements [connector.Sink].
-func (s *Sink) Open(_ context.Context, owner string, version int) (int64, error) {
+func (s *Sink) Open(_ context.Context, owner string, version int) (connector.Cursor, error) {
 	s.setVersion(version)
 	err := disk.MakeFolder(s.Files, s.Path.Resolved(), fs.ModePerm)
 	if err == nil {
 		s.lock, err = disk.Lock(s.Files, s.resolve(lockName))
 	}
 	if errors.Is(err, disk.ErrLocked) {
-		return 0, diag.New(diag.Refused, "another pipeline is writing to %s", s.Path.Written).
+		return connector.Cursor{}, diag.New(diag.Refused, "another pipeline is writing to %s", s.Path.Written).
 			WithWay("go on", "stop it, or give this sink another path")
 	}
 	if err != nil {
-		return 0, s.fail(err)
+		return connector.Cursor{}, s.fail(err)
 	}
 	if err = s.claim(owner); err == nil {
 		err = s.resume()
 	}
 	if err = s.fail(err); err != nil {
-		return 0, errors.Join(err, s.Close())
+		return connector.Cursor{}, errors.Join(err, s.Close())
 	}
-	return s.rows, nil
+	return connector.Cursor{Rows: s.rows}, nil
 }
 
 func (p *parts) exists(name string) bool {

@@ -25,7 +25,7 @@ func tailStart(offset int64) int64 { return max(offset-1, 0) &^ (blockBytes - 1)
 
 // digest returns the proof of data, which starts at base, a multiple of
 // blockBytes. Add to it the block sum of what comes before.
-func digest(data []byte, base int64) (proof [2]uint64) {
+func digest(data []byte, base int64) (proof [4]uint64) {
 	for block := uint64(base / blockBytes); len(data) > blockBytes; block++ {
 		proof[blockSum] += xxh3.Hash(data[:blockBytes]) * (2*block + 1)
 		data = data[blockBytes:]
@@ -37,7 +37,7 @@ func digest(data []byte, base int64) (proof [2]uint64) {
 }
 
 // proves reports whether a file's first length bytes have the given proof.
-func proves(path string, length int64, want [2]uint64) (bool, error) {
+func proves(path string, length int64, want [4]uint64) (bool, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return false, err
@@ -45,7 +45,7 @@ func proves(path string, length int64, want [2]uint64) (bool, error) {
 	defer file.Close()
 	const stride = 64 * blockBytes
 	buffer := make([]byte, min(length, stride+blockBytes))
-	var proof [2]uint64
+	var proof [4]uint64
 	for base := int64(0); base < length; base += stride {
 		data := buffer[:min(length-base, int64(len(buffer)))]
 		if _, err := file.ReadAt(data, base); errors.Is(err, io.EOF) {
@@ -54,7 +54,7 @@ func proves(path string, length int64, want [2]uint64) (bool, error) {
 			return false, err
 		}
 		part := digest(data, base)
-		proof = [2]uint64{proof[blockSum] + part[blockSum], part[tailHash]}
+		proof = [4]uint64{proof[blockSum] + part[blockSum], part[tailHash]}
 	}
 	return proof == want, nil
 }

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -14,12 +15,12 @@ import (
 // chunk then takes its turn to learn where the one before it ended, and to find
 // its own last whole record.
 type reader struct {
-	source   *Source
-	file     found
-	identity uint64
-	complete bool
-	claimed  int64
-	last     *turn
+	source     *Source
+	name, path string
+	identity   uint64
+	complete   bool
+	claimed    int64
+	last       *turn
 }
 
 // A turn is what a chunk hands to the next. Its fields are set before done closes.
@@ -31,12 +32,19 @@ type turn struct {
 }
 
 // Open implements [connector.Source].
-func (s *Source) Open(p connector.Partition, complete bool) connector.Reader {
+func (s *Source) Open(_ context.Context, p connector.Partition, complete bool) connector.Reader {
 	first := &turn{done: make(chan struct{}), end: p.Offset}
 	close(first.done)
+	// A replay gives the name that the file had then, and the identity that it has now.
 	file := s.files[p.Name]
-	file.name = p.Name
-	return &reader{source: s, file: file, identity: p.Identity, complete: complete, claimed: p.Offset, last: first}
+	if !p.Gone && (file.FileInfo == nil || inode(file) != p.Identity) {
+		for _, file = range s.files {
+			if inode(file) == p.Identity {
+				break
+			}
+		}
+	}
+	return &reader{source: s, name: p.Name, path: file.path, identity: p.Identity, complete: complete, claimed: p.Offset, last: first}
 }
 
 // Next implements [connector.Reader].
@@ -60,11 +68,11 @@ func (r *reader) Next(size int, limit int64) connector.Chunk {
 // open opens the file for one chunk, so that many files need few descriptors.
 func (r *reader) open() (*os.File, error) {
 	// os.Open would spend five more system calls on trying to poll it.
-	descriptor, err := syscall.Open(r.file.path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	descriptor, err := syscall.Open(r.path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	file := os.NewFile(uintptr(descriptor), r.file.path)
+	file := os.NewFile(uintptr(descriptor), r.path)
 	if info, err := file.Stat(); err != nil || inode(info) != r.identity {
 		return nil, errors.Join(connector.ErrMoved, file.Close())
 	}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/reprise/reprise/connector"
+
 	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/vector"
 )
@@ -31,7 +33,7 @@ type Sink struct {
 func NewSink(config SinkConfig) *Sink { return &Sink{parts: parts{SinkConfig: config}} }
 
 // Write implements [connector.Sink].
-func (s *Sink) Write(_ context.Context, batches []*vector.Batch) error {
+func (s *Sink) Write(_ context.Context, batches []*vector.Batch, _ connector.Cursor) error {
 	spans, err := s.encode(batches)
 	for _, span := range spans {
 		if err == nil && span.part != s.written.part {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprise/reprise/vector"
+
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/format"
@@ -30,6 +32,15 @@ func NewSource(path Path, input format.Input, workers int) *Source {
 // NewDecoder implements [connector.Source].
 func (s *Source) NewDecoder() format.Decoder { return s.input.NewDecoder() }
 
+// Close implements [connector.Source].
+func (s *Source) Close() error { return nil }
+
+// MetadataTypes returns the types that each key of METADATA FROM may have,
+// besides offset and partition.
+func MetadataTypes() map[string][]vector.Type {
+	return map[string][]vector.Type{"file": {vector.Of(vector.Varchar)}}
+}
+
 // listing is the files that a poll has not yet matched to partitions.
 type listing struct {
 	byName  map[string]*found
@@ -50,7 +61,7 @@ const maxListings = 10
 // Poll implements [connector.Source]. A listing is not atomic, and one made
 // during a rotation can miss a file or take one for another. So bad news counts
 // only if the next listing shows the same files.
-func (s *Source) Poll(ctx context.Context, known []connector.Partition) ([]connector.Sighting, error) {
+func (s *Source) Poll(ctx context.Context, known []connector.Partition, _ bool) ([]connector.Sighting, error) {
 	var last []found
 	var sightings []connector.Sighting
 	var refusal error
@@ -150,7 +161,7 @@ func (l listing) match(known []connector.Partition) []*found {
 
 func (l listing) claimRenamed(p connector.Partition) *found {
 	if f := l.byInode[p.Identity]; f != nil && f.Size() >= p.End {
-		if same, _ := proves(f.path, p.Offset, p.Proof); same {
+		if same, _ := proves(f.path, p.Offset, p.Proof); same && birthTime(f) == p.Born {
 			return l.claim(f)
 		}
 	}
@@ -213,6 +224,9 @@ func trustedStamp(f found, listedAt time.Time) uint64 {
 }
 
 func sight(p connector.Partition, f found) connector.Sighting {
+	if p.Identity != inode(f) || p.Stamp == 0 || p.Stamp != stampOf(f) {
+		p.Born = birthTime(&f)
+	}
 	p.Name, p.Identity, p.End, p.Gone = f.name, inode(f), f.Size(), false
 	return connector.Sighting{Partition: p, Modified: f.ModTime()}
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/reprise/reprise/connector"
+
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/format"
@@ -30,16 +32,16 @@ type Sink struct {
 func (s *Sink) code(c *codec.Coder) { codec.Int(c, &s.saved) }
 
 // Open implements [connector.Sink].
-func (s *Sink) Open(context.Context, string, int) (int64, error) {
+func (s *Sink) Open(context.Context, string, int) (connector.Cursor, error) {
 	if err := disk.Load(s.Files, s.CursorPath, s.code); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+		return connector.Cursor{}, err
 	}
 	s.rows = s.saved
-	return s.rows, nil
+	return connector.Cursor{Rows: s.rows}, nil
 }
 
 // Write implements [connector.Sink]. Each run starts with the format's header.
-func (s *Sink) Write(_ context.Context, batches []*vector.Batch) error {
+func (s *Sink) Write(ctx context.Context, batches []*vector.Batch, _ connector.Cursor) error {
 	s.buffer = s.buffer[:0]
 	if !s.started {
 		s.buffer, s.started = s.Output.AppendHeader(s.buffer), true
@@ -51,8 +53,20 @@ func (s *Sink) Write(_ context.Context, batches []*vector.Batch) error {
 	if len(s.buffer) == 0 {
 		return nil
 	}
-	if _, err := s.Writer.Write(s.buffer); err != nil {
-		return fmt.Errorf("cannot write to standard output: %w", err)
+	// A write to a full pipe cannot be interrupted, only abandoned.
+	done := make(chan error, 1)
+	go func(data []byte) {
+		_, err := s.Writer.Write(data)
+		done <- err
+	}(s.buffer)
+	select {
+	case <-ctx.Done():
+		s.buffer = nil
+		return ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return fmt.Errorf("cannot write to standard output: %w", err)
+		}
 	}
 	s.rows = rows
 	return nil
@@ -60,7 +74,7 @@ func (s *Sink) Write(_ context.Context, batches []*vector.Batch) error {
 
 // Commit implements [connector.Sink].
 func (s *Sink) Commit(ctx context.Context) error {
-	if err := s.Write(ctx, nil); err != nil {
+	if err := s.Write(ctx, nil, connector.Cursor{}); err != nil {
 		return err
 	}
 	return s.Close()

@@ -23,7 +23,7 @@ func (c *checkCommand) Run(in *invocation) error {
 	return in.report(check, func(w io.Writer) {
 		printPlans(w, check)
 		for name, s := range byName(check.Sources) {
-			say(w, "source %s (%s): %s", name, s.Path, describeHorizon(s.CorrectableBackTo))
+			say(w, "source %s (%s): %s", name, s.Path, describeHorizon(s.CorrectableBackTo, s.Topic))
 		}
 		switch {
 		case check.LiveVersion == "":

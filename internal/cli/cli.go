@@ -79,7 +79,7 @@ func execute(ctx context.Context, arguments []string) error {
 		}
 		return diag.New(diag.Invalid, "%w", err).WithWay("see the usage", command+" --help")
 	}
-	return parsed.Run(&invocation{ctx, reprise.Options{State: c.State}, c.JSON, os.Stdout, os.Stderr})
+	return parsed.Run(&invocation{ctx, reprise.Options{State: c.State, Notify: func(message string) { logLine(os.Stderr, message) }}, c.JSON, os.Stdout, os.Stderr})
 }
 
 // report prints a result as JSON if that was asked for, and else as text.

@@ -29,6 +29,10 @@ type meter struct {
 
 func (m *meter) update(progress reprise.Progress) { m.latest.Store(&progress) }
 
+func logLine(w io.Writer, message string) {
+	say(w, "%s %s", time.Now().UTC().Format(time.RFC3339), message)
+}
+
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
@@ -44,7 +48,7 @@ func (m *meter) start(w io.Writer, allowBar bool) {
 			return
 		}
 		m.watch(logInterval, func(p reprise.Progress) {
-			say(w, "%s %s", time.Now().UTC().Format(time.RFC3339), describeProgress(p))
+			logLine(w, describeProgress(p))
 		})
 	}()
 }
@@ -80,8 +84,8 @@ func (m *meter) drawBar(w io.Writer) {
 			display = mpb.New(mpb.WithOutput(w), mpb.WithWidth(20))
 			bar = display.AddBar(0, mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return describeProgress(*m.latest.Load()) })))
 		}
-		bar.SetTotal(p.TotalBytes, false)
-		bar.SetCurrent(p.Bytes)
+		bar.SetTotal(p.TotalOffsets, false)
+		bar.SetCurrent(p.Offsets)
 	})
 	if bar != nil {
 		bar.Abort(true)
@@ -90,9 +94,9 @@ func (m *meter) drawBar(w io.Writer) {
 }
 
 func describeProgress(p reprise.Progress) string {
-	text := fmt.Sprintf("%s of %s, %s%s", size(p.Bytes), size(p.TotalBytes), count(p.Rows, "row"), describeSetAside(p.LateRows, p.BadRows))
+	text := fmt.Sprintf("%d%%, %s%s", int(100*float64(p.Offsets)/float64(max(p.TotalOffsets, 1))), count(p.Rows, "row"), describeSetAside(p.LateRows, p.BadRows))
 	switch {
-	case p.TotalBytes == 0:
+	case p.TotalOffsets == 0:
 		return "waiting for input"
 	case p.CaughtUp:
 		return text + ", caught up"

@@ -11,12 +11,12 @@ import (
 )
 
 type rejectedCommand struct {
-	Kind  *string `enum:"late,bad" placeholder:"late|bad" help:"List only this kind."`
+	Kind  *string `enum:"late,bad,refused" placeholder:"late|bad|refused" help:"List only this kind."`
 	Limit uint    `placeholder:"N" help:"List at most this many. The totals still cover all."`
 }
 
-// tally sums up one source's rows that were set aside.
-type tally struct{ late, bad, delaySeconds int64 }
+// tally sums up one source's or sink's rows that were set aside.
+type tally struct{ late, bad, refused, delaySeconds int64 }
 
 func (c *rejectedCommand) Run(in *invocation) error {
 	out := bufio.NewWriter(in.stdout)
@@ -25,13 +25,20 @@ func (c *rejectedCommand) Run(in *invocation) error {
 		if err != nil {
 			return errors.Join(err, out.Flush())
 		}
-		t := tallies[row.Source]
-		if t.delaySeconds = max(t.delaySeconds, row.DelaySeconds); row.Kind == "late" {
-			t.late++
-		} else {
-			t.bad++
+		subject := "source " + row.Source
+		if row.Sink != "" {
+			subject = "sink " + row.Sink
 		}
-		if tallies[row.Source] = t; c.Kind != nil && *c.Kind != row.Kind || c.Limit > 0 && listed == c.Limit {
+		t := tallies[subject]
+		switch t.delaySeconds = max(t.delaySeconds, row.DelaySeconds); row.Kind {
+		case "late":
+			t.late++
+		case "bad":
+			t.bad++
+		default:
+			t.refused++
+		}
+		if tallies[subject] = t; c.Kind != nil && *c.Kind != row.Kind || c.Limit > 0 && listed == c.Limit {
 			continue
 		}
 		if listed++; !in.json {
@@ -48,7 +55,12 @@ func (c *rejectedCommand) Run(in *invocation) error {
 
 func printRejected(w io.Writer, row *reprise.Rejected) {
 	place := fmt.Sprintf("%s:%d", row.File, row.Line)
-	if row.Offset == nil {
+	switch {
+	case row.Sink != "":
+		place = fmt.Sprintf("row %d of sink %s", row.Row, row.Sink)
+	case row.Topic != "":
+		place = fmt.Sprintf("%s[%d] at offset %d", row.Topic, *row.Partition, *row.Offset)
+	case row.Offset == nil:
 		place = "a result from " + row.Source
 	}
 	reason := row.Reason
@@ -65,7 +77,7 @@ func printTallies(w io.Writer, tallies map[string]tally) {
 	}
 	say(w, "")
 	for name, t := range byName(tallies) {
-		say(w, "source %s: %s set aside%s", name, count(t.late+t.bad, "row"), describeSetAside(t.late, t.bad))
+		say(w, "%s: %s set aside%s", name, count(t.late+t.bad+t.refused, "row"), describeSetAside(t.late, t.bad))
 		if t.delaySeconds > 0 {
 			say(w, "  a WATERMARK delay of INTERVAL '%d' SECOND would have kept the late ones", t.delaySeconds)
 		}

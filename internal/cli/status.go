@@ -29,6 +29,9 @@ func (c *statusCommand) Run(in *invocation) error {
 			activity += "; last step at " + status.LastStep.Format(time.DateTime) + " UTC"
 		}
 		say(w, "%s is live, from %s (%s)", status.LiveVersion, status.File, activity)
+		for _, p := range status.Problems {
+			say(w, "%s is unavailable since %s UTC, and is being retried: %s", p.Subject, p.Since.Format(time.DateTime), p.Message)
+		}
 		printTotals(w, status, in.options)
 	})
 }
@@ -44,7 +47,11 @@ func printTotals(w io.Writer, status *reprise.Status, options reprise.Options) {
 		setAside += s.LateRows + s.BadRows
 	}
 	for name, s := range byName(status.Sinks) {
-		say(w, "sink %s: %s", name, count(s.Rows, "row"))
+		if setAside += s.RefusedRows; s.RefusedRows > 0 {
+			say(w, "sink %s: %s, of which it refused %s", name, count(s.Rows, "row"), count(s.RefusedRows, "row"))
+		} else {
+			say(w, "sink %s: %s", name, count(s.Rows, "row"))
+		}
 	}
 	if setAside > 0 {
 		say(w, "%s set aside. To list them: %s", count(setAside, "row"), options.Command("rejected"))
@@ -52,7 +59,17 @@ func printTotals(w io.Writer, status *reprise.Status, options reprise.Options) {
 }
 
 func printSource(w io.Writer, name string, s *reprise.SourceStatus) {
-	say(w, "source %s: %s from %s%s", name, count(s.Rows, "row"), count(int64(len(s.Partitions)), "file"), describeSetAside(s.LateRows, s.BadRows))
+	unit := "file"
+	if s.Topic {
+		unit = "partition"
+	}
+	say(w, "source %s: %s from %s%s", name, count(s.Rows, "row"), count(int64(len(s.Partitions)), unit), describeSetAside(s.LateRows, s.BadRows))
+	if s.Tombstones > 0 {
+		say(w, "  and %s with no value", count(s.Tombstones, "record"))
+	}
+	if s.LagOffsets > 0 {
+		say(w, "  lag: %s", count(s.LagOffsets, "offset"))
+	}
 	if s.LagBytes > 0 {
 		say(w, "  lag: %s", size(s.LagBytes))
 	}
@@ -70,10 +87,13 @@ func printSource(w io.Writer, name string, s *reprise.SourceStatus) {
 	if more := len(s.Notes) - maxNotes; more > 0 {
 		say(w, "  and %s like these", count(int64(more), "more note"))
 	}
-	say(w, "  %s", describeHorizon(s.CorrectableBackTo))
+	say(w, "  %s", describeHorizon(s.CorrectableBackTo, s.Topic))
 }
 
-func describeHorizon(time string) string {
+func describeHorizon(time string, topic bool) string {
+	if topic {
+		return "correctable back to the oldest record that the topic still has; no archive is kept, whatever the horizon"
+	}
 	if time == "" {
 		time = "the start of its files"
 	}

@@ -1,13 +1,18 @@
 package diag
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 )
 
 // A File is SQL text, and the name that messages give it.
-type File struct{ Name, Text string }
+type File struct {
+	Name, Text string
+	// Masked, if set, is what excerpts show: Text with each byte of a secret replaced.
+	Masked string
+}
 
 // A Span is the bytes [Start, End) of a file. The zero value is no place.
 type Span struct {
@@ -35,11 +40,20 @@ func (s Span) String() string {
 
 func (s Span) lineStart() int { return strings.LastIndexByte(s.File.Text[:s.Start], '\n') + 1 }
 
+// Place names a record: by its line, or by its offset where there are no lines.
+func Place(partition string, line, offset int64) string {
+	if line == 0 {
+		return fmt.Sprintf("%s at offset %d", partition, offset)
+	}
+	return fmt.Sprintf("%s:%d", partition, line)
+}
+
 // excerptReach is how many characters an excerpt shows on each side of a place.
 const excerptReach = 100
 
 // excerpt returns the span's first line, with carets under the span.
 func (s Span) excerpt() string {
+	s.File = &File{Text: cmp.Or(s.File.Masked, s.File.Text)}
 	rest, _, _ := strings.Cut(s.File.Text[s.Start:], "\n")
 	before, after := []rune(s.File.Text[s.lineStart():s.Start]), []rune(strings.TrimRight(rest, "\r"))
 	before, after = before[max(0, len(before)-excerptReach):], after[:min(len(after), excerptReach)]

@@ -29,7 +29,7 @@ var ErrDamaged = errors.New("its checksum does not match")
 // length (8), payload's xxh3 (8), low half of the xxh3 of all that (4).
 type Header struct {
 	First, Count, Length int64
-	checksum             uint64
+	Checksum             uint64
 }
 
 // AppendFrame appends a frame that holds payload.
@@ -59,7 +59,7 @@ func ParseHeader(data []byte) (Header, error) {
 		Count:    int64(binary.LittleEndian.Uint32(data[4:])),
 		First:    int64(binary.LittleEndian.Uint64(data[8:])),
 		Length:   int64(binary.LittleEndian.Uint64(data[16:])),
-		checksum: binary.LittleEndian.Uint64(data[24:]),
+		Checksum: binary.LittleEndian.Uint64(data[24:]),
 	}
 	if header.Length < 0 {
 		return Header{}, ErrDamaged
@@ -83,7 +83,7 @@ func (h Header) ReadPayload(file io.ReaderAt, offset int64, buffer []byte) ([]by
 	if err := readFull(file, payload, offset+HeaderSize); err != nil {
 		return nil, err
 	}
-	if xxh3.Hash(payload) != h.checksum {
+	if xxh3.Hash(payload) != h.Checksum {
 		return nil, ErrDamaged
 	}
 	return payload, nil

@@ -36,6 +36,8 @@ type CheckedState struct {
 // A CheckedSource says how far back one source's results can be corrected.
 type CheckedSource struct {
 	Path string `json:"path"`
+	// Topic says that it is a Kafka topic, and Path names that.
+	Topic bool `json:"topic"`
 	// CorrectableBackTo is empty until rows with an event time have been read.
 	CorrectableBackTo string `json:"correctable_back_to"`
 }
@@ -43,14 +45,16 @@ type CheckedSource struct {
 // Check describes the program, against the state folder. It changes nothing.
 func (p *Program) Check() (*Check, error) {
 	check := &Check{Sinks: map[string]CheckedSink{}, Sources: map[string]CheckedSource{}, Changes: []string{}}
-	var live Status
+	live := &Status{}
 	var held []uint64
 	in, err := inspect(p.config, "")
 	if err != nil && !errors.Is(err, store.ErrEmpty) {
 		return nil, err
 	}
 	if err == nil && in.latest.Rows() > 0 {
-		live = *newStatus(in.version, in.plan, in.definition, in.latest)
+		if live, err = newStatus(in.version, in.plan, in.definition, in.latest); err != nil {
+			return nil, err
+		}
 		check.LiveVersion, check.Changes = live.LiveVersion, append(check.Changes, changes(in.definition, p.definition)...)
 		for _, sink := range in.plan.Sinks {
 			for _, node := range statefulNodes(sink) {
@@ -66,7 +70,7 @@ func (p *Program) Check() (*Check, error) {
 		check.Sinks[sink.Name] = checked
 	}
 	for _, s := range p.sources {
-		checked := CheckedSource{Path: s.path.Written}
+		checked := CheckedSource{Path: s.shown, Topic: s.remote}
 		if status := live.Sources[s.Name]; status != nil {
 			checked.CorrectableBackTo = status.CorrectableBackTo
 		}

@@ -43,6 +43,8 @@ type Options struct {
 	Stdout io.Writer
 	// Progress, if set, is called after each step, and must return quickly.
 	Progress func(Progress)
+	// Notify, if set, is told when a server stops or starts answering.
+	Notify func(message string)
 }
 
 // Config is [Options], and the seams that tests use. Zero means the default.
@@ -71,6 +73,9 @@ func (c Config) withDefaults() (Config, error) {
 	c.StepBytes = cmp.Or(c.StepBytes, min(c.Workers*stepBytesPerWorker, maxStepBytes))
 	if c.Stdout == nil {
 		c.Stdout = os.Stdout
+	}
+	if c.Notify == nil {
+		c.Notify = func(string) {}
 	}
 	if c.Files == nil {
 		c.Files = disk.System()

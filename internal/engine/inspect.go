@@ -61,7 +61,7 @@ func inspect(config Config, name string) (*inspection, error) {
 	if err := locate(in.definition, config.State); err != nil {
 		return nil, err
 	}
-	if in.plan, err = planOf(in.definition.Path, in.definition); err != nil {
+	if in.plan, err = planOf(in.definition.Path, in.definition.SQL); err != nil {
 		return nil, err
 	}
 	if in.latest = history.Latest; in.latest.Number == 0 {

@@ -2,8 +2,13 @@ package engine
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/sql/plan"
 
 	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/internal/diag"
@@ -22,40 +27,70 @@ const (
 	LookupsCurrent Lookups = "current" // use the new one from here on
 )
 
+type lookupSpec struct {
+	*plan.Lookup
+	reading
+	place
+	refresh time.Duration // 0 for never
+	read    func(context.Context) ([]byte, error)
+}
+
+func configureLookup(l *plan.Lookup, o *options) (*lookupSpec, error) {
+	name, err := o.connector("file", "postgres")
+	if err != nil {
+		return nil, err
+	}
+	spec := &lookupSpec{Lookup: l, refresh: time.Duration(o.duration("refresh", 0)) * time.Microsecond}
+	if name == "postgres" {
+		spec.configurePostgres(o)
+	} else {
+		spec.place = o.path()
+		spec.reading = o.reading(l.Stored, formatOf(spec.path.Expanded))
+		spec.read = func(context.Context) ([]byte, error) { return file.ReadLookup(*spec.path) }
+	}
+	return spec, o.finish()
+}
+
 // pinLookups returns the digest of the copy of each lookup that new steps use,
 // given those that the last step used, if there was one.
-func (p *Program) pinLookups(s *store.Store, pinned []string, options RunOptions) ([]string, error) {
+func (r *run) pinLookups(ctx context.Context, pinned []string) ([]string, error) {
 	command := func(choice Lookups) string {
-		retry := options
+		retry := r.RunOptions
 		retry.Lookups = choice
-		return p.runCommand(retry)
+		return r.runCommand(retry)
 	}
-	if options.Lookups == LookupsPinned && pinned != nil {
+	if r.Lookups == LookupsPinned && pinned != nil {
 		return pinned, nil
 	}
-	digests := make([]string, len(p.lookups))
-	for i, l := range p.lookups {
-		contents, err := file.ReadLookup(l.path)
+	digests := make([]string, len(r.lookups))
+	for i, l := range r.lookups {
+		var contents []byte
+		err := connector.Retry(ctx, r.health.of("lookup", l.Name), func() (err error) {
+			contents, err = l.read(ctx)
+			return err
+		})
 		if err == nil {
 			digests[i] = store.LookupDigest(contents)
 		}
 		switch {
+		case err != nil && (ctx.Err() != nil || pinned == nil && l.remote):
+			return nil, err
 		case pinned == nil && err != nil:
-			return nil, diag.New(diag.Failed, "%w", err).WithHint(relativePaths, p.name)
+			return nil, diag.New(diag.Failed, "%w", err).WithHint(relativePaths, r.name)
 		case pinned == nil:
 		case err != nil:
 			return nil, diag.New(diag.Refused, "%w", err).WithWay("keep the pinned copy", command(LookupsPinned))
 		case digests[i] == pinned[i]:
 			continue
-		case options.Lookups != LookupsCurrent:
-			return nil, diag.New(diag.Refused, "%s has changed since lookup %s was pinned", l.path.Written, l.Name).
+		case r.Lookups != LookupsCurrent && l.refresh == 0:
+			return nil, diag.New(diag.Refused, "%s has changed since lookup %s was pinned", l.shown, l.Name).
 				WithWay("keep the pinned copy", command(LookupsPinned)).
 				WithWay("use the new one from now", command(LookupsCurrent))
 		}
 		if err := l.checkStart(contents); err != nil {
 			return nil, err
 		}
-		if err := s.PinLookup(contents); err != nil {
+		if err := r.store.PinLookup(contents); err != nil {
 			return nil, err
 		}
 	}
@@ -65,7 +100,7 @@ func (p *Program) pinLookups(s *store.Store, pinned []string, options RunOptions
 // checkStart stops contents that would decode, and then silently join nothing.
 func (l *lookupSpec) checkStart(contents []byte) error {
 	if l.hasHeader && len(contents) == 0 {
-		return diag.New(diag.Failed, "%s is empty, as a failed export would leave it", l.path.Written).
+		return diag.New(diag.Failed, "%s is empty, as a failed export would leave it", l.shown).
 			WithHint("if lookup %s is meant to have no rows, give the file its header", l.Name)
 	}
 	return l.checkKeys("lookup "+l.Name, l.Stored, bytes.Lines(bytes.TrimPrefix(contents, []byte("\ufeff"))))
@@ -76,7 +111,7 @@ func (l *lookupSpec) checkStart(contents []byte) error {
 func (l *lookupSpec) decode(contents []byte) (*vector.Batch, error) {
 	layout, err := l.input.Layout(contents, true)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", l.path.Written, err)
+		return nil, fmt.Errorf("cannot read %s: %w", l.shown, err)
 	}
 	data := slices.Grow(contents[layout.Start():], 1+format.Padding)
 	if !bytes.HasSuffix(data, []byte("\n")) {
@@ -88,7 +123,11 @@ func (l *lookupSpec) decode(contents []byte) (*vector.Batch, error) {
 		return 1 + bytes.Count(contents[:layout.Start()+int(rows.Records[row].Start)], []byte("\n"))
 	}
 	fail := func(row int, problem string) error {
-		return diag.New(diag.Failed, "%s:%d: %s", l.path.Written, line(row), problem).WithHint("a lookup is used whole or not at all: mend the file and run again")
+		if l.remote {
+			record := data[rows.Records[row].Start:rows.Records[row].End]
+			return diag.New(diag.Failed, "%s: %s", l.shown, problem).WithHint("the row: %.500s\na lookup is used whole or not at all: mend the table and run again", record)
+		}
+		return diag.New(diag.Failed, "%s:%d: %s", l.shown, line(row), problem).WithHint("a lookup is used whole or not at all: mend the file and run again")
 	}
 	if len(rows.Bad) > 0 {
 		return nil, fail(rows.Bad[0].Row, rows.Bad[0].Reason)
@@ -102,7 +141,9 @@ func (l *lookupSpec) decode(contents []byte) (*vector.Batch, error) {
 				return nil, fail(row, "the PRIMARY KEY is NULL")
 			}
 			key := encoded.Key(uint32(row))
-			if earlier := int(keys.Add(key, key.Hash())); earlier != row {
+			if earlier := int(keys.Add(key, key.Hash())); earlier != row && l.remote {
+				return nil, fail(row, "two rows have the same PRIMARY KEY")
+			} else if earlier != row {
 				return nil, fail(row, fmt.Sprintf("the PRIMARY KEY is the same as on line %d", line(earlier)))
 			}
 		}

@@ -23,6 +23,7 @@ var variable = regexp.MustCompile(`\$\{([A-Za-z_]\w*)\}`)
 type options struct {
 	plan.Declaration
 	kind      string // source, lookup or sink
+	sqlPath   string // relative paths start at its folder
 	lookupEnv func(string) (string, bool)
 	known     []string
 	meaning   []string // the settings that results depend on
@@ -150,6 +151,10 @@ func ourOption(key string) string {
 		"json.ignore-parse-errors": "on_error", "csv.ignore-parse-errors": "on_error", "ignore_errors": "on_error",
 		"scan.watermark.idle-timeout": "idle_timeout", "table.exec.source.idle-timeout": "idle_timeout",
 		"sink.rolling-policy.file-size": "part_rows",
+		"properties.bootstrap.servers":  "brokers", "bootstrap.servers": "brokers", "bootstrap_servers": "brokers",
+		"properties.group.id": "group", "group.id": "group", "scan.startup.mode": "start", "properties.auto.offset.reset": "start",
+		"properties.security.protocol": "tls", "properties.sasl.mechanism": "sasl", "properties.sasl.jaas.config": "password",
+		"key.fields": "key", "table-name": "table", "lookup.cache.ttl": "refresh",
 	}[key]
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -14,7 +15,6 @@ import (
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/source"
-	"github.com/reprise/reprise/internal/sql/bind"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/sql/syntax"
 	"github.com/reprise/reprise/internal/store"
@@ -30,6 +30,7 @@ type Program struct {
 	sources    []*sourceSpec
 	lookups    []*lookupSpec
 	sinks      []*sinkSpec
+	hidden     []string // pairs of what errors must not show, and what stands for it
 }
 
 // Load reads and plans a SQL file. It touches nothing else.
@@ -76,21 +77,20 @@ func readSQL(path string) (string, error) {
 	return string(sql), err
 }
 
-func planOf(name string, d *store.Definition) (*plan.Pipeline, error) {
-	return bind.Compile(&diag.File{Name: name, Text: d.SQL})
-}
-
 // compile plans a definition's SQL, and works out its meaning anew.
-func compile(name string, d *store.Definition, config Config) (*Program, error) {
-	config, err := config.withDefaults()
+func compile(name string, d *store.Definition, config Config) (_ *Program, err error) {
+	config, err = config.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{config: config, name: name, definition: &store.Definition{Path: d.Path, SQL: d.SQL}}
-	if p.plan, err = planOf(name, d); err != nil {
+	p := &Program{config: config, name: name, definition: &store.Definition{Path: d.Path}}
+	p.hideSecrets(d.SQL)
+	defer func() { err = p.redact(err) }()
+	if p.plan, err = planOf(name, d.SQL); err != nil {
 		return nil, err
 	}
 	meaning := p.plan.Meaning()
+	p.definition.SQL = conceal(d.SQL, meaning)
 	if p.sources, err = configureAll(p, "source", meaning, p.plan.Sources, configureSource); err != nil {
 		return nil, err
 	}
@@ -109,12 +109,13 @@ func compile(name string, d *store.Definition, config Config) (*Program, error) 
 // configureAll reads the options of each declaration, and adds to meaning the
 // ones that results depend on.
 func configureAll[D interface{ Declared() plan.Declaration }, S any](
-	p *Program, kind string, meaning map[string]string, declared []D, configure func(D, *options, string) (S, error),
+	p *Program, kind string, meaning map[string]string, declared []D, configure func(D, *options) (S, error),
 ) ([]S, error) {
 	var specs []S
 	for _, d := range declared {
-		o := &options{Declaration: d.Declared(), kind: kind, lookupEnv: p.config.LookupEnv}
-		spec, err := configure(d, o, filepath.Dir(p.definition.Path))
+		o := &options{Declaration: d.Declared(), kind: kind, sqlPath: p.definition.Path, lookupEnv: p.config.LookupEnv}
+		p.noteSecrets(o)
+		spec, err := configure(d, o)
 		if err != nil {
 			return nil, err
 		}
@@ -123,42 +124,9 @@ func configureAll[D interface{ Declared() plan.Declaration }, S any](
 	return specs, nil
 }
 
-// checkPlaces refuses output that would be mixed with other files, and sources
-// that would read what is not input.
-func (p *Program) checkPlaces() error {
-	state, err := filepath.Abs(p.config.State)
-	if err != nil {
-		return err
-	}
-	for i, sink := range p.sinks {
-		if !sink.toStdout && sink.path.Resolved() == state {
-			return diag.At(sink.Span, "sink %s would write to the state folder %s", sink.Name, p.config.State).WithHint("put the state elsewhere with --state")
-		}
-		for _, other := range p.sinks[:i] {
-			if sink.toStdout == other.toStdout && sink.path.Resolved() == other.path.Resolved() {
-				return diag.At(sink.Span, "sinks %s and %s write to the same place", other.Name, sink.Name).WithHint("give each a path of its own")
-			}
-		}
-		for _, s := range p.sources {
-			if !sink.toStdout && sink.path.Feeds(s.path, sink.output) {
-				return diag.At(sink.Span, "source %s would read what sink %s writes", s.Name, sink.Name).
-					WithHint("move the sink's path out of %s; to build on a sink's rows, name it in FROM", s.path.Written)
-			}
-		}
-	}
-	for _, s := range p.sources {
-		if s.path.Covers(p.definition.Path) {
-			return diag.At(s.Span, "source %s would read %s itself", s.Name, p.name).WithHint("narrow its path to the input, as in path = '*.jsonl'")
-		}
-		if s.path.Covers(filepath.Join(state, "identity")) {
-			return diag.At(s.Span, "source %s would read the state folder %s", s.Name, p.config.State).WithHint("put the state elsewhere with --state")
-		}
-	}
-	return nil
-}
-
-// pipelineConfig returns how to run the program as a version in a store.
-func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options RunOptions) pipeline.Config {
+// pipelineConfig returns how to run the program as a version in a store. Its
+// sources must be closed.
+func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options RunOptions, h *health) pipeline.Config {
 	c := p.config
 	input := source.Config{
 		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now,
@@ -179,17 +147,38 @@ func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options
 			return p.lookups[lookup].decode(contents)
 		},
 	}
-	for _, spec := range p.sources {
-		config.Input.Sources, config.Policies = append(config.Input.Sources, spec.open(c.Workers)), append(config.Policies, spec.policy)
+	groups := groupSources(p.plan)
+	for i, spec := range p.sources {
+		with := surroundings{c, version, i, h.store == nil, h.of("source", spec.Name)}
+		config.Input.Sources, config.Policies = append(config.Input.Sources, spec.open(with)), append(config.Policies, spec.policy)
+		config.Input.Sources[i].Group = groups[spec.Source]
 		config.Horizon = max(config.Horizon, spec.horizon)
 	}
 	return config
 }
 
-func (p *Program) publisher(index int, running *pipeline.Pipeline) *publish.Publisher {
-	spec := p.sinks[index]
+func closeSources(sources []*source.Source) (err error) {
+	for _, s := range sources {
+		err = errors.Join(err, s.Connector.Close())
+	}
+	return err
+}
+
+// How many rows a sink is given at a time: one block for each worker to encode,
+// or enough to outweigh the cost of a transaction.
+const (
+	localWriteRows  = 8 << 10
+	remoteWriteRows = 128 << 10
+)
+
+func (p *Program) publisher(index int, running *pipeline.Pipeline, owner string, h *health) *publish.Publisher {
+	spec, writeRows := p.sinks[index], localWriteRows*p.config.Workers
+	if spec.remote {
+		writeRows = remoteWriteRows
+	}
 	return &publish.Publisher{
-		Name: spec.Name, Index: index, Sink: spec.open(p.config, running.Version, index), Version: running.Version,
-		Columns: vector.TypesOf(spec.Columns), Order: running.SinkOrder(index), Marks: spec.marks, Blocks: p.config.Workers,
+		Name: spec.Name, Index: index, Sink: spec.connect(surroundings{Config: p.config, version: running.Version, index: index}),
+		Owner: owner, Version: running.Version, Columns: spec.Columns, Order: running.SinkOrder(index), Marks: spec.marks,
+		WriteRows: writeRows, SetAside: spec.setAside, Health: h.of("sink", spec.Name),
 	}
 }

@@ -6,8 +6,9 @@ import "github.com/reprise/reprise/internal/store"
 // beginning of the input, not of the run.
 type Progress struct {
 	Rows, LateRows, BadRows int64
-	// Bytes of input are done, out of the TotalBytes known so far.
-	Bytes, TotalBytes int64
+	// Offsets are done, out of the TotalOffsets known so far. They count bytes
+	// in files, and records in topics.
+	Offsets, TotalOffsets int64
 	// CaughtUp says that there was nothing more to read.
 	CaughtUp bool
 }
@@ -17,10 +18,10 @@ func progressOf(at, target *store.Step) Progress {
 	for i, s := range at.Sources {
 		progress.Rows, progress.LateRows, progress.BadRows = progress.Rows+s.Rows, progress.LateRows+s.LateRows, progress.BadRows+s.BadRows
 		for _, p := range s.Partitions {
-			progress.Bytes += p.Offset
+			progress.Offsets += p.Offset
 		}
 		for _, p := range target.Sources[i].Partitions {
-			progress.TotalBytes += p.End
+			progress.TotalOffsets += p.End
 		}
 	}
 	return progress

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/reprise/reprise/vector"
@@ -9,8 +10,14 @@ import (
 
 // A Rejected row is one that was set aside.
 type Rejected struct {
-	Kind   string `json:"kind"` // "late" or "bad"
-	Source string `json:"source"`
+	Kind   string `json:"kind"` // "late", "bad", or "refused" by a sink
+	Source string `json:"source,omitempty"`
+	// Sink and Row, from 1, are set for a refused row. Raw is then its values.
+	Sink string `json:"sink,omitempty"`
+	Row  int64  `json:"row,omitempty"`
+	// A record of a topic has Topic, Partition and Offset.
+	Topic     string `json:"topic,omitempty"`
+	Partition *int   `json:"partition,omitempty"`
 	// File, Line and Offset are absent for a row that a window or a join made.
 	// Raw is then its values.
 	File   string `json:"file,omitempty"`
@@ -27,7 +34,7 @@ type Rejected struct {
 }
 
 // ReadRejected yields a state folder's rows that were set aside, in input
-// order. It stops at the first error.
+// order, and then those that sinks refused. It stops at the first error.
 func ReadRejected(config Config) iter.Seq2[*Rejected, error] {
 	return func(yield func(*Rejected, error) bool) {
 		in, err := inspect(config, "")
@@ -44,6 +51,9 @@ func ReadRejected(config Config) iter.Seq2[*Rejected, error] {
 			if row.Partition >= 0 {
 				r.File, r.Line, r.Offset = in.latest.Sources[row.Source].Partitions[row.Partition].Name, row.Line, &row.Offset
 			}
+			if at := strings.LastIndexByte(r.File, '['); at >= 0 && isTopic(in.plan.Sources[row.Source]) {
+				r.File, r.Topic, r.Partition = "", r.File[:at], &row.Partition
+			}
 			if !utf8.Valid(row.Raw) {
 				r.RawBytes = row.Raw
 			}
@@ -53,6 +63,21 @@ func ReadRejected(config Config) iter.Seq2[*Rejected, error] {
 				r.Kind, r.DelaySeconds = "late", (row.Delay-1)/vector.Second+1
 			}
 			if !yield(r, nil) {
+				return
+			}
+		}
+		in.yieldRefused(yield)
+	}
+}
+
+func (in *inspection) yieldRefused(yield func(*Rejected, error) bool) {
+	for i, sink := range in.plan.Sinks {
+		for row, err := range in.version.Refused(i) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(&Rejected{Kind: "refused", Sink: sink.Name, Row: row.Row + 1, Reason: row.Reason, Raw: row.Values}, nil) {
 				return
 			}
 		}

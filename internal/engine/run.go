@@ -1,21 +1,16 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
-	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
-	"github.com/reprise/reprise/internal/work"
 )
 
 // RunOptions is what to do in one run.
@@ -57,12 +52,14 @@ type Summary struct {
 	// finished, so a crash cannot hide them. They are 0 unless this one finished.
 	NewLateRows int64 `json:"new_late_rows"`
 	NewBadRows  int64 `json:"new_bad_rows"`
+	// NewRefusedRows counts likewise the results that sinks could not take.
+	NewRefusedRows int64 `json:"new_refused_rows"`
 	*Status
 }
 
 // UsesStdout reports whether a sink writes to standard output.
 func (p *Program) UsesStdout() bool {
-	return slices.ContainsFunc(p.sinks, func(s *sinkSpec) bool { return s.toStdout })
+	return slices.ContainsFunc(p.sinks, func(s *sinkSpec) bool { return s.address == standardOutput })
 }
 
 // Run runs the program, or resumes it. Cancelling ctx is a clean stop, and no error.
@@ -71,8 +68,11 @@ func (p *Program) Run(ctx context.Context, options RunOptions) (summary *Summary
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	r := &run{Program: p, RunOptions: options, store: s, version: s.Version(s.Live)}
+	r := &run{Program: p, RunOptions: options, store: s, version: s.Version(s.Live), health: &health{Program: p, store: s}}
+	defer func() { err = p.redact(errors.Join(err, closeSources(r.opened), s.Close())) }()
+	if err := s.SetProblems(nil); err != nil {
+		return nil, err
+	}
 	if err := r.prepare(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
 		return nil, r.explainRefusal("resume", err)
 	} else if err == nil {
@@ -91,7 +91,9 @@ type run struct {
 	version    *store.Version
 	latest     *store.Step // durable, with every partition
 	rowsBefore int64
-	pins       []string
+	pins       pins
+	health     *health
+	opened     []*source.Source
 	reader     *source.Reader
 	pipeline   *pipeline.Pipeline
 }
@@ -103,30 +105,50 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	r.latest, r.rowsBefore = history.Latest, history.Latest.Rows()
+	// Nothing binds a pipeline that has read nothing. Defining it now lets status
+	// tell of a server that is down from the start.
+	if r.latest.Number == 0 && r.readsServers() {
+		if err := r.define(stored); err != nil {
+			return err
+		}
+	}
 	var pinned []string
 	if r.latest.Rows() > 0 {
 		pinned = r.latest.Lookups
 	}
-	if r.pins, err = r.pinLookups(r.store, pinned, r.RunOptions); err != nil {
+	if r.pins.digests, err = r.pinLookups(ctx, pinned); err != nil {
 		return err
 	}
-	config := r.pipelineConfig(r.store, r.version, r.RunOptions)
-	config.Committed = r.committed
+	config := r.pipelineConfig(r.store, r.version, r.RunOptions, r.health)
+	r.opened, config.Committed, config.Checkpointed = config.Input.Sources, r.committed, r.checkpointed
 	if r.reader, err = source.NewReader(ctx, config.Input, r.latest); err != nil {
 		return err
 	}
 	for i, s := range r.sources {
-		if r.reader.Partitions(i) == 0 && (r.Until == source.End || r.Until == source.CaughtUp && !s.path.RootExists()) {
-			return diag.New(diag.Failed, "source %s has no input: no file matches %s", s.Name, s.path.Written).
-				WithHint(relativePaths, r.name)
+		switch {
+		case r.reader.Partitions(i) > 0:
+		case s.remote && r.Until != source.Forever:
+			return diag.New(diag.Failed, "source %s has no input: %s does not exist", s.Name, s.shown)
+		case r.Until == source.End || r.Until == source.CaughtUp && !s.path.RootExists():
+			return diag.New(diag.Failed, "source %s has no input: no file matches %s", s.Name, s.shown).WithHint(relativePaths, r.name)
 		}
 	}
 	if r.pipeline, err = pipeline.Recover(ctx, config, history, nil); err != nil {
 		return err
 	}
-	if err := r.pipeline.UseLookups(r.pins); err != nil {
+	if err := r.pipeline.UseLookups(r.pins.current()); err != nil {
 		return err
 	}
+	return r.define(stored)
+}
+
+func (p *Program) readsServers() bool {
+	return slices.ContainsFunc(p.sources, func(s *sourceSpec) bool { return s.remote }) ||
+		slices.ContainsFunc(p.lookups, func(l *lookupSpec) bool { return l.remote })
+}
+
+// define stores the program's definition, unless it is the one that is there.
+func (r *run) define(stored *store.Definition) error {
 	definition := portable(*r.definition, r.config.State)
 	if stored != nil && stored.SQL == definition.SQL && stored.Path == definition.Path && stored.Hash() == definition.Hash() {
 		return nil
@@ -168,7 +190,7 @@ func checkSemantics(step *store.Step) error {
 // startOver forgets a version that has read no row, so its SQL is free to change.
 func (r *run) startOver() error {
 	for i, spec := range r.sinks {
-		if sink, ok := spec.open(r.config, r.version, i).(*file.Sink); ok {
+		if sink, ok := spec.connect(surroundings{Config: r.config, version: r.version, index: i}).(*file.Sink); ok {
 			if err := sink.Discard(r.store.Owner, r.version.Number); err != nil {
 				return err
 			}
@@ -186,52 +208,18 @@ func (r *run) explainRefusal(act string, err error) error {
 	return err
 }
 
-// execute runs new steps beside the publishers, which finish what is durable
-// even after a stop or a failure.
-func (r *run) execute(ctx context.Context) (err error) {
-	writer, err := r.version.NewWriter(r.latest)
-	if err != nil {
-		return err
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	publishing := context.WithoutCancel(ctx)
-	var publishers []*publish.Publisher
-	defer func() {
-		for _, publisher := range publishers {
-			err = cmp.Or(err, publisher.Close())
-		}
-	}()
-	for i := range r.sinks {
-		publisher := r.publisher(i, r.pipeline)
-		if err := publisher.Open(publishing, r.store.Owner, r.latest.Outputs[i].Rows); err != nil {
-			return errors.Join(err, writer.Close())
-		}
-		publishers = append(publishers, publisher)
-	}
-	var group errgroup.Group
-	for _, publisher := range publishers {
-		group.Go(func() error {
-			defer stop()
-			return work.Guard(func() error { return publisher.Run(publishing, writer) })()
-		})
-	}
-	err = r.explainRefusal("go on", r.pipeline.Run(ctx, r.reader, writer, r.pins))
-	return cmp.Or(err, writer.Close(), group.Wait())
-}
-
-func (r *run) committed(step *store.Step) {
-	r.latest.Apply(step)
-	r.config.report(r.latest, r.latest)
-}
-
 func (r *run) summarise(finished bool) (*Summary, error) {
-	summary := &Summary{Finished: finished, NewRows: r.latest.Rows() - r.rowsBefore, Status: newStatus(r.version, r.plan, r.definition, r.latest)}
-	if !finished {
-		return summary, nil
+	status, err := newStatus(r.version, r.plan, r.definition, r.latest)
+	summary := &Summary{Finished: finished, NewRows: r.latest.Rows() - r.rowsBefore, Status: status}
+	if err != nil || !finished {
+		return summary, err
 	}
-	totals := progressOf(r.latest, r.latest)
-	previous, err := r.version.Report(store.Reported{Late: totals.LateRows, Bad: totals.BadRows})
-	summary.NewLateRows, summary.NewBadRows = totals.LateRows-previous.Late, totals.BadRows-previous.Bad
+	progress := progressOf(r.latest, r.latest)
+	totals := store.Reported{Late: progress.LateRows, Bad: progress.BadRows}
+	for _, sink := range status.Sinks {
+		totals.Refused += sink.RefusedRows
+	}
+	previous, err := r.version.Report(totals)
+	summary.NewLateRows, summary.NewBadRows, summary.NewRefusedRows = totals.Late-previous.Late, totals.Bad-previous.Bad, totals.Refused-previous.Refused
 	return summary, err
 }

@@ -22,6 +22,15 @@ type Status struct {
 	LastStep    time.Time                `json:"last_step,omitzero"`
 	Sources     map[string]*SourceStatus `json:"sources"`
 	Sinks       map[string]SinkStatus    `json:"sinks"`
+	// Problems is what the running process is waiting out.
+	Problems []Problem `json:"problems"`
+}
+
+// A Problem is a source, lookup or sink that is unavailable, and is being retried.
+type Problem struct {
+	Subject string    `json:"subject"` // such as "sink revenue"
+	Since   time.Time `json:"since"`
+	Message string    `json:"message"`
 }
 
 // SourceStatus is where one source stands.
@@ -29,9 +38,13 @@ type SourceStatus struct {
 	Rows     int64 `json:"rows"`
 	LateRows int64 `json:"late_rows"`
 	BadRows  int64 `json:"bad_rows"`
-	// LagBytes is how much input had been seen and not read.
-	LagBytes  int64  `json:"lag_bytes"`
-	Watermark string `json:"watermark"`
+	// Topic says that it is a Kafka topic. Tombstones counts its records with no value.
+	Topic      bool  `json:"topic"`
+	Tombstones int64 `json:"tombstones"`
+	// How much input had been seen and not read: of files, or of a topic.
+	LagBytes   int64  `json:"lag_bytes"`
+	LagOffsets int64  `json:"lag_offsets"`
+	Watermark  string `json:"watermark"`
 	// Complete says that the input was declared complete, and all results are final.
 	Complete bool `json:"complete"`
 	// WaitingFor says what would make more results final. It is empty if no
@@ -44,21 +57,23 @@ type SourceStatus struct {
 	Partitions []PartitionStatus `json:"partitions"`
 }
 
-// PartitionStatus is where one file stands. Offsets count bytes.
+// PartitionStatus is where one partition stands. A file's offsets count bytes.
 type PartitionStatus struct {
-	Name      string `json:"name"`
-	Offset    int64  `json:"offset"`
-	End       int64  `json:"end"`
-	Clock     string `json:"clock"`
-	Idle      bool   `json:"idle"`
-	Gone      bool   `json:"gone"`
-	LostBytes int64  `json:"lost_bytes"`
+	Name   string `json:"name"`
+	Offset int64  `json:"offset"`
+	End    int64  `json:"end"`
+	Clock  string `json:"clock"`
+	Idle   bool   `json:"idle"`
+	Gone   bool   `json:"gone"`
+	Lost   int64  `json:"lost"`
 }
 
 // SinkStatus is where one sink stands.
 type SinkStatus struct {
 	// Rows is how many results are durable.
 	Rows int64 `json:"rows"`
+	// RefusedRows is how many of them it could not take, and were set aside.
+	RefusedRows int64 `json:"refused_rows"`
 }
 
 // ReadStatus returns the status of a state folder, whether or not it is in use.
@@ -67,30 +82,46 @@ func ReadStatus(config Config) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := newStatus(in.version, in.plan, in.definition, in.latest)
-	status.Running = in.store.Running()
-	return status, nil
+	status, err := newStatus(in.version, in.plan, in.definition, in.latest)
+	if err != nil {
+		return nil, err
+	}
+	if status.Running = in.store.Running(); !status.Running {
+		return status, nil
+	}
+	problems, err := in.store.Problems()
+	for _, p := range problems {
+		status.Problems = append(status.Problems, Problem{p.Subject, time.UnixMicro(p.Since).UTC(), p.Message})
+	}
+	return status, err
 }
 
-func newStatus(version *store.Version, p *plan.Pipeline, d *store.Definition, at *store.Step) *Status {
+func newStatus(version *store.Version, p *plan.Pipeline, d *store.Definition, at *store.Step) (*Status, error) {
 	status := &Status{
 		LiveVersion: versionName(version.Number), File: d.Path, SQL: d.SQL, Steps: at.Number,
-		Sources: map[string]*SourceStatus{}, Sinks: map[string]SinkStatus{},
+		Sources: map[string]*SourceStatus{}, Sinks: map[string]SinkStatus{}, Problems: []Problem{},
 	}
 	if at.Number > 0 {
 		status.LastStep = time.UnixMicro(at.Time).UTC()
 	}
+	groups := groupSources(p)
 	for i, s := range p.Sources {
-		source := newSourceStatus(at.Sources[i], at.Edge)
-		if !source.Complete && holdsState(p, s) {
+		source := newSourceStatus(s, at.Sources[i], at.Edge)
+		if !source.Complete && groups[s] != 0 {
 			source.WaitingFor = waitingFor(s, at.Sources[i], at.Edge)
 		}
 		status.Sources[s.Name] = source
 	}
 	for i, s := range p.Sinks {
-		status.Sinks[s.Name] = SinkStatus{Rows: at.Outputs[i].Rows}
+		sink := SinkStatus{Rows: at.Outputs[i].Rows}
+		for _, err := range version.Refused(i) {
+			if sink.RefusedRows++; err != nil {
+				return nil, err
+			}
+		}
+		status.Sinks[s.Name] = sink
 	}
-	return status
+	return status, nil
 }
 
 func formatTime(micros int64) string {
@@ -100,21 +131,35 @@ func formatTime(micros int64) string {
 	return string(text.AppendTimestamp(nil, micros))
 }
 
-func newSourceStatus(at store.Source, edge bool) *SourceStatus {
+// isTopic tells the two kinds of source apart without reading the environment.
+func isTopic(s *plan.Source) bool { return hasOption(s, "topic") }
+
+func hasOption(s *plan.Source, key string) bool {
+	return slices.ContainsFunc(s.Options, func(o plan.Option) bool { return o.Key == key })
+}
+
+func newSourceStatus(source *plan.Source, at store.Source, edge bool) *SourceStatus {
 	s := &SourceStatus{
-		Rows: at.Rows, LateRows: at.LateRows, BadRows: at.BadRows, Watermark: formatTime(at.Watermark), Complete: at.Watermark == vector.MaxTime,
-		CorrectableBackTo: correctableBackTo(at), Notes: []string{}, Partitions: []PartitionStatus{},
+		Rows: at.Rows, LateRows: at.LateRows, BadRows: at.BadRows, Complete: at.Watermark == vector.MaxTime, Topic: isTopic(source),
+		Notes: []string{}, Partitions: []PartitionStatus{},
+	}
+	if source.Time >= 0 {
+		s.Watermark = formatTime(at.Watermark)
+	}
+	lag, unit, absence := &s.LagOffsets, "offsets", "its topic has not been found yet"
+	if !s.Topic {
+		lag, unit, absence, s.CorrectableBackTo = &s.LagBytes, "bytes", "no file matches its path yet", correctableBackTo(at)
 	}
 	if len(at.Partitions) == 0 {
-		s.Notes = append(s.Notes, "no file matches its path yet")
+		s.Notes = append(s.Notes, absence)
 	}
 	for _, p := range at.Partitions {
-		s.LagBytes += p.End - p.Offset
+		*lag, s.Tombstones = *lag+p.End-p.Offset, s.Tombstones+p.Tombstones
 		s.Partitions = append(s.Partitions, PartitionStatus{p.Name, p.Offset, p.End, formatTime(p.Clock), p.Idle, p.Gone, p.Lost})
 		switch {
 		case p.Lost > 0:
-			s.Notes = append(s.Notes, fmt.Sprintf("%d bytes of %s vanished unread", p.Lost, p.Name))
-		case !edge || p.End == p.Offset:
+			s.Notes = append(s.Notes, fmt.Sprintf("%d %s of %s vanished unread", p.Lost, unit, p.Name))
+		case s.Topic || !edge || p.End == p.Offset:
 		case p.Offset == 0:
 			s.Notes = append(s.Notes, p.Name+" has no whole record, or no header that names the columns, yet; --until end reads it as it is")
 		default:
@@ -146,47 +191,21 @@ func waitingFor(s *plan.Source, at store.Source, edge bool) string {
 	switch {
 	case s.Time < 0:
 		return "the end of the input (--until end), because the source has no WATERMARK"
+	case len(at.Partitions) == 0 && isTopic(s):
+		return "its topic"
 	case len(at.Partitions) == 0:
 		return "a first file"
 	case !edge && (slowest == nil || slowest.Offset < slowest.End):
 		return "the backlog to be read"
-	case slowest == nil && slices.ContainsFunc(s.Options, func(o plan.Option) bool { return o.Key == "close_after" }):
+	case slowest == nil && hasOption(s, "close_after"):
 		return "new rows or, once the source has been quiet for close_after, the wall clock"
 	case slowest == nil:
 		return "new rows: the source is quiet, and its producer may only be down (close_after would close results without them)"
+	case !isTopic(s) && slowest.Offset < slowest.End:
+		return "the last line of " + slowest.Name + " to be ended"
 	case slowest.Clock == vector.MinTime:
 		return slowest.Name + ", which has no event time yet, to get rows or go idle"
 	default:
 		return fmt.Sprintf("%s, which has reached %s, to move on or go idle", slowest.Name, formatTime(slowest.Clock))
 	}
-}
-
-// walk visits a node and all that it reads.
-func walk(node plan.Node, visit func(plan.Node)) {
-	visit(node)
-	for _, input := range node.Inputs() {
-		walk(input, visit)
-	}
-}
-
-// statefulNodes returns the windows and joins under a sink, outermost first.
-func statefulNodes(sink *plan.Sink) (nodes []plan.Node) {
-	walk(sink.Input, func(node plan.Node) {
-		if plan.Bound(node) != "" {
-			nodes = append(nodes, node)
-		}
-	})
-	return nodes
-}
-
-func holdsState(p *plan.Pipeline, s *plan.Source) (holds bool) {
-	for _, sink := range p.Sinks {
-		for _, stateful := range statefulNodes(sink) {
-			walk(stateful, func(node plan.Node) {
-				scan, isScan := node.(*plan.Scan)
-				holds = holds || isScan && scan.Source == s
-			})
-		}
-	}
-	return holds
 }

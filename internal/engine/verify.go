@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
@@ -41,8 +42,14 @@ func Verify(ctx context.Context, config Config, version string) (*Verification, 
 	return result, err
 }
 
-func (in *inspection) verify(ctx context.Context) (*Verification, error) {
-	p, err := compile(in.definition.Path, in.definition, in.config)
+func (in *inspection) verify(ctx context.Context) (_ *Verification, err error) {
+	var p *Program
+	if strings.Contains(in.definition.SQL, mask) {
+		// Secrets that are written in the SQL are only in the user's own file.
+		p, err = Load(in.definition.Path, in.config)
+	} else {
+		p, err = compile(in.definition.Path, in.definition, in.config)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +61,9 @@ func (in *inspection) verify(ctx context.Context) (*Verification, error) {
 			return nil, err
 		}
 	}
-	config := p.pipelineConfig(in.store, in.version, RunOptions{})
+	h := &health{Program: p}
+	config := p.pipelineConfig(in.store, in.version, RunOptions{}, h)
+	defer func() { err = p.redact(errors.Join(err, closeSources(config.Input.Sources))) }()
 	replayed, err := pipeline.Recover(ctx, config, store.History{Latest: in.latest}, func(at *store.Step) { in.config.report(at, in.latest) })
 	if err != nil {
 		return nil, err
@@ -64,10 +73,10 @@ func (in *inspection) verify(ctx context.Context) (*Verification, error) {
 	}
 	result := &Verification{Version: versionName(in.version.Number), Steps: in.latest.Number, Rows: in.latest.Rows(), Sinks: map[string]VerifiedSink{}}
 	for i, spec := range p.sinks {
-		sink, publisher := VerifiedSink{Rows: in.latest.Outputs[i].Rows}, p.publisher(i, replayed)
+		sink, publisher := VerifiedSink{Rows: in.latest.Outputs[i].Rows}, p.publisher(i, replayed, in.store.Owner, h)
 		if auditable, ok := publisher.Sink.(connector.Auditable); ok {
 			publisher.Sink = auditable.Auditor()
-			if sink.ComparedRows, err = publisher.Audit(ctx, in.store.Owner, sink.Rows, in.settled); err != nil {
+			if sink.ComparedRows, err = publisher.Audit(ctx, sink.Rows, in.settled); err != nil {
 				return nil, err
 			}
 		}

@@ -14,8 +14,9 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// Build returns the operators of a pipeline, with no state.
-func Build(pipeline *plan.Pipeline, workers int) *Graph {
+// Build returns the operators of a pipeline, with no state. One step's results
+// for a sink may take about resultBytes while they are sorted.
+func Build(pipeline *plan.Pipeline, workers int, resultBytes int64) *Graph {
 	g := &Graph{
 		pipeline: pipeline,
 		workers:  workers,
@@ -29,6 +30,8 @@ func Build(pipeline *plan.Pipeline, workers int) *Graph {
 	for _, s := range pipeline.Sinks {
 		input := g.build(s.Input)
 		merge := order.NewMerge(vector.TypesOf(s.Columns), input.order, workers)
+		const valueBytes = 16
+		merge.MaxRows = resultBytes / int64(valueBytes*(len(s.Columns)+len(input.order)))
 		input.receivers = append(input.receivers, merge.Push)
 		g.sinks = append(g.sinks, sink{merge, input.order})
 	}

@@ -26,27 +26,12 @@ func (g *Graph) rejecter(e *edge) operator.Rejecter {
 	return func(worker int, b *vector.Batch, row int, fault operator.Fault) {
 		r := Rejection{Fault: fault, Source: e.source, Watermark: b.Order[0].Ints[row], Partition: -1, Offset: -1}
 		if e.derived {
-			r.Identity, r.Values = string(state.AppendKey(nil, b.Order[1:], row)), describeRow(e.columns, b, row)
+			r.Identity, r.Values = string(state.AppendKey(nil, b.Order[1:], row)), text.AppendRow(nil, e.columns, b.Columns, row)
 		} else {
 			r.Partition, r.Offset = int(b.Order[1].Ints[row]), b.Order[2].Ints[row]
 		}
 		g.rejected[worker] = append(g.rejected[worker], r)
 	}
-}
-
-func describeRow(fields []vector.Field, b *vector.Batch, row int) []byte {
-	var values []byte
-	for i, column := range b.Columns {
-		if i > 0 {
-			values = append(values, ", "...)
-		}
-		if values = append(append(values, fields[i].Name...), '='); column.IsNull(row) {
-			values = append(values, "NULL"...)
-		} else {
-			values = text.Append(values, column, row)
-		}
-	}
-	return values
 }
 
 // Rejections returns the rows set aside in this step, in no particular order.

@@ -3,9 +3,12 @@
 package pipeline
 
 import (
+	"errors"
 	"math"
 	"strings"
 	"time"
+
+	"github.com/reprise/reprise/internal/operator/order"
 
 	"github.com/dustin/go-humanize"
 
@@ -37,6 +40,8 @@ type Config struct {
 	StatusCommand string
 	// Committed is told of each new step once it is durable. It may be nil.
 	Committed func(*store.Step)
+	// Checkpointed is told of each checkpoint's step likewise, and may be nil too.
+	Checkpointed func(*store.Step) error
 }
 
 // A Policy says which rows of a source stop the run instead of being set aside.
@@ -53,13 +58,16 @@ type Pipeline struct {
 	packers    []*store.Packer
 }
 
+// minResultBytes is the room for one step's results, however little state is allowed.
+const minResultBytes = 1 << 30
+
 func newPipeline(config Config) *Pipeline {
 	if config.BatchRows == 0 {
 		config.BatchRows = math.MaxInt
 	}
 	p := &Pipeline{
 		Config: config,
-		graph:  exec.Build(config.Plan, config.Input.Workers),
+		graph:  exec.Build(config.Plan, config.Input.Workers, max(config.Memory, minResultBytes)),
 		at:     store.Start(len(config.Plan.Sources), len(config.Plan.Sinks)),
 		loaded: make([]string, len(config.Plan.Lookups)),
 	}
@@ -106,9 +114,14 @@ func (p *Pipeline) compute(step *source.Step, lookups []string, isNew bool) (*st
 	commit := &store.Commit{Step: record}
 	for sink, extent := range p.at.Outputs {
 		blocks, err := exec.Drain(p.graph, sink, func(worker int, piece *vector.Batch) store.Block {
-			return p.packers[worker].Pack(piece, record.Backfill)
+			return p.packers[worker].Pack(piece, record)
 		})
-		if err != nil {
+		if overflow, ok := errors.AsType[*order.Overflow](err); ok {
+			need := float64(max(p.Memory, minResultBytes)) * float64(overflow.Rows) / float64(overflow.MaxRows)
+			return nil, diag.New(diag.Failed, "sink %s: %w", p.Plan.Sinks[sink].Name, err).
+				WithHint("nothing is lost; if that is far more than you expect, look for a join with a busy key or a wide band").
+				WithWay("allow more", p.withMemory(int64(need)))
+		} else if err != nil {
 			return nil, err
 		}
 		for _, block := range blocks {
@@ -144,7 +157,12 @@ func (p *Pipeline) outOfMemory(used int64) error {
 	return diag.New(diag.Failed, "open windows and joins hold %s, and the limit is %s", humanize.IBytes(uint64(used)), humanize.IBytes(uint64(p.Memory))).
 		WithHint("nothing is lost, and the run resumes where it stopped").
 		WithWay("see what keeps them open", p.StatusCommand).
-		WithWay("allow more", p.Input.Command+" --memory "+strings.ReplaceAll(humanize.IBytes(2*uint64(used)), " ", ""))
+		WithWay("allow more", p.withMemory(used))
+}
+
+// withMemory returns the command that allows twice what is needed now.
+func (p *Pipeline) withMemory(need int64) string {
+	return p.Input.Command + " --memory " + strings.ReplaceAll(humanize.IBytes(2*uint64(need)), " ", "")
 }
 
 // SinkOrder returns the types of the order key in a sink's output log.

@@ -54,7 +54,7 @@ func (p *Pipeline) replay(ctx context.Context, replayer *source.Replayer, record
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	step, err := replayer.Replay(record)
+	step, err := replayer.Replay(ctx, record)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ func compareRows(a, b *exec.Rejection) int {
 }
 
 func (p *Pipeline) stopAt(row store.Rejected, partition string) error {
-	place, kind, option := fmt.Sprintf("%s:%d", partition, row.Line), "bad", "on_error"
+	place, kind, option := diag.Place(partition, row.Line, row.Offset), "bad", "on_error"
 	if row.Partition < 0 {
 		place = string(row.Raw)
 	}

@@ -23,14 +23,14 @@ type task struct {
 	draft  *store.Draft
 }
 
-// Run computes and commits new steps, using the lookups with the given digests,
-// until the reader ends or ctx is cancelled. Either is a clean stop, and ends
+// Run computes and commits new steps, each with the lookups whose digests pins then
+// returns, until the reader ends or ctx is cancelled. Either is a clean stop, and ends
 // with a checkpoint. Three steps overlap: one is read while the one before is
 // computed and the one before that is committed.
-func (p *Pipeline) Run(ctx context.Context, reader *source.Reader, writer *store.Writer, lookups []string) error {
+func (p *Pipeline) Run(ctx context.Context, reader *source.Reader, writer *store.Writer, pins func() []string) error {
 	var stateBytes atomic.Int64
 	reader.Crowded = func() bool { return stateBytes.Load() > p.Memory/2 }
-	reader.MustStep = !slices.Equal(lookups, p.at.Lookups)
+	reader.MustStep = !slices.Equal(pins(), p.at.Lookups)
 
 	// Each stage stops the ones before it by cancelling, and the ones after it by
 	// closing its channel. So the steps before a failure are still committed.
@@ -48,7 +48,7 @@ func (p *Pipeline) Run(ctx context.Context, reader *source.Reader, writer *store
 		defer stopComputing()
 		return p.commitAll(writer, tasks)
 	}))
-	err := work.Guard(func() error { return p.computeAll(computing, steps, tasks, lookups, &stateBytes) })()
+	err := work.Guard(func() error { return p.computeAll(computing, steps, tasks, pins, &stateBytes) })()
 	stopReading()
 	close(tasks)
 	err = cmp.Or(stages.Wait(), err)
@@ -76,7 +76,7 @@ func read(ctx context.Context, reader *source.Reader, steps chan<- *source.Step)
 	}
 }
 
-func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, tasks chan<- task, lookups []string, stateBytes *atomic.Int64) error {
+func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, tasks chan<- task, pins func() []string, stateBytes *atomic.Int64) error {
 	// The timer runs only while there are steps that no checkpoint covers.
 	var due <-chan time.Time
 	var dueAt time.Time
@@ -98,7 +98,7 @@ func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, ta
 			if !more {
 				return p.takeCheckpoint(ctx, tasks)
 			}
-			commit, err := p.compute(step, lookups, true)
+			commit, err := p.compute(step, pins(), true)
 			if err != nil || !send(ctx, tasks, task{commit: commit}) {
 				return err
 			}
@@ -146,6 +146,9 @@ func (p *Pipeline) commitAll(writer *store.Writer, tasks <-chan task) error {
 		if t.draft != nil {
 			if err = t.draft.Commit(); err == nil {
 				err = pruner.Prune(p.Input.Now().UnixMicro())
+			}
+			if err == nil && p.Checkpointed != nil {
+				err = p.Checkpointed(t.draft.Step)
 			}
 		} else if err = writer.Commit(t.commit); err == nil && p.Committed != nil {
 			p.Committed(t.commit.Step)

@@ -3,6 +3,8 @@ package publish
 import (
 	"encoding/hex"
 
+	"github.com/reprise/reprise/internal/store"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/reprise/reprise/internal/state"
@@ -18,6 +20,16 @@ func MarkColumns() []vector.Field {
 	}
 }
 
+// Marks is how many of the columns that describe a row follow the query's own.
+type Marks int
+
+// The choices.
+const (
+	NoMarks      Marks = 0
+	PlainMarks   Marks = 3 // [MarkColumns]
+	MarksAndTime Marks = 4 // and the TIMESTAMP at which the row was computed
+)
+
 // AppendID appends a row's reprise-id: 32 hex digits that depend only on the
 // sink's name and the row's identity. Consumers store it, so it never changes.
 func AppendID(dst []byte, sink string, identity []*vector.Vector, row int) []byte {
@@ -27,10 +39,11 @@ func AppendID(dst []byte, sink string, identity []*vector.Vector, row int) []byt
 	return hex.AppendEncode(dst[:start], digest[:])
 }
 
-// mark fills the mark columns for the rows of b.
-func (p *Publisher) mark(marks []*vector.Vector, b *vector.Batch, backfill bool) {
+// mark fills the mark columns for the rows of b, and after them the time at
+// which the rows were computed.
+func (p *Publisher) mark(marks []*vector.Vector, b *vector.Batch, origin store.Origin) {
 	mode := "live"
-	if backfill {
+	if origin.Backfill {
 		mode = "backfill"
 	}
 	for _, v := range marks {
@@ -41,5 +54,6 @@ func (p *Publisher) mark(marks []*vector.Vector, b *vector.Batch, backfill bool)
 	for row := range b.Len {
 		id = AppendID(id[:0], p.Name, b.Order[1:], row)
 		marks[0].Ints[row], marks[1].Strings[row], marks[2].Strings[row] = int64(p.Version.Number), mode, marks[2].Arena.Keep(vector.View(id))
+		marks[3].Ints[row] = origin.Time
 	}
 }

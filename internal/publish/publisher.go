@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
@@ -18,59 +17,93 @@ type Publisher struct {
 	Name    string
 	Index   int // of the sink in its pipeline
 	Sink    connector.Sink
+	Owner   string
 	Version *store.Version
-	// Columns and Order are the types of the log's rows.
-	Columns, Order []vector.Type
-	Marks          bool
-	// Blocks is how many blocks are handed to the sink at a time.
-	Blocks int
+	// Columns and Order describe the log's rows.
+	Columns []vector.Field
+	Order   []vector.Type
+	Marks   Marks
+	// WriteRows is about how many rows are handed to the sink at a time.
+	WriteRows int
+	// SetAside says that a row which the sink cannot take does not stop the run.
+	SetAside bool
+	Health   connector.Health
 
-	rows  int64 // that the sink holds
-	log   *store.OutputReader
-	slots []*slot
+	rows    int64               // that the sink holds
+	log     *store.OutputReader // nil while the sink is closed
+	slots   []*slot
+	refuser *store.Refuser
 }
 
-// A slot holds one block on its way to the sink.
-type slot struct {
-	block, rest *vector.Batch
-	marks       []*vector.Vector
-}
-
-// Open opens the sink, given how many rows are durable. Close must follow success.
-func (p *Publisher) Open(ctx context.Context, owner string, durable int64) (err error) {
-	if p.rows, err = p.Sink.Open(ctx, owner, p.Version.Number); err != nil {
+// Open opens the sink, given how many rows are durable. Calling it is optional,
+// and makes a refusal come before any new step.
+func (p *Publisher) Open(ctx context.Context, durable int64) error {
+	if err := p.open(ctx, durable); err != nil {
 		return err
-	}
-	if p.log = p.Version.Output(p.Index); p.rows > durable {
-		err := diag.New(diag.Refused, "sink %s holds %d rows, but this state folder knows of only %d", p.Name, p.rows, durable).
-			WithHint("the state folder is an older copy, or has lost the end of its journal").
-			WithWay("go on", "use the newest state folder").
-			WithWay("write all of the output again", "move the sink's output away")
-		return errors.Join(err, p.Close())
 	}
 	// A sink that keeps its rows may hold some past its cursor. Whether those are
 	// ours must be settled before new steps can make others to write over them.
 	if _, keepsRows := p.Sink.(connector.Auditable); keepsRows {
-		if err := p.publish(ctx, durable); err != nil {
-			return cmp.Or(err, p.Close())
-		}
+		return p.publish(ctx, durable)
 	}
 	return nil
 }
 
+func (p *Publisher) open(ctx context.Context, durable int64) error {
+	cursor, err := p.Sink.Open(ctx, p.Owner, p.Version.Number)
+	if err != nil {
+		return err
+	}
+	p.rows, p.log = cursor.Rows, p.Version.Output(p.Index)
+	var mismatch *diag.Error
+	if cursor.Rows > durable {
+		mismatch = diag.New(diag.Refused, "sink %s holds %d rows, but this state folder knows of only %d", p.Name, cursor.Rows, durable).
+			WithHint("the state folder is an older copy, or has lost the end of its journal")
+	} else if cursor.Rows > 0 && cursor.Proof != 0 {
+		log := p.Version.Output(p.Index)
+		origin, err := log.Read(cursor.Rows-1, &vector.Batch{})
+		if err := errors.Join(err, log.Close()); err != nil || origin.Proof == cursor.Proof {
+			return err
+		}
+		mismatch = diag.New(diag.Refused, "the %d rows that sink %s holds are not the ones in this state folder", cursor.Rows, p.Name).
+			WithHint("a copy of the state folder has run, and published rows of its own")
+	}
+	if mismatch == nil {
+		return nil
+	}
+	return mismatch.WithWay("go on", "use the newest state folder").WithWay("write all of the output again", "move the sink's output away, or point the sink elsewhere")
+}
+
 // Run publishes rows as they become durable, until the writer is closed and
-// the sink has them all.
+// the sink has them all. It waits out any outage of the sink.
 func (p *Publisher) Run(ctx context.Context, writer *store.Writer) error {
 	for known := int64(-1); ; {
 		durable, err := writer.Await(ctx, p.Index, known)
 		if err != nil || durable == known {
 			return err
 		}
-		if err := p.publish(ctx, durable); err != nil {
+		if err := connector.Retry(ctx, p.Health, func() error { return p.attempt(ctx, durable) }); err != nil {
 			return err
 		}
 		known = durable
 	}
+}
+
+// attempt brings the sink up to a row. After an outage nothing is assumed:
+// the sink is opened again, and its cursor says what it has.
+func (p *Publisher) attempt(ctx context.Context, end int64) (err error) {
+	if p.log == nil {
+		if err = p.open(ctx, end); err == nil {
+			p.Health(nil)
+		}
+	}
+	if err == nil {
+		err = p.publish(ctx, end)
+	}
+	if _, passing := errors.AsType[*connector.Unavailable](err); passing {
+		return cmp.Or(err, p.Close())
+	}
+	return err
 }
 
 func (p *Publisher) publish(ctx context.Context, end int64) error {
@@ -83,15 +116,15 @@ func (p *Publisher) publish(ctx context.Context, end int64) error {
 // Audit checks that the sink holds the log's durable rows, as far as its cursor,
 // and returns how many it compared. If settled then says that nothing has been
 // published since, the sink must hold no more. Sink must be a [connector.Auditor].
-func (p *Publisher) Audit(ctx context.Context, owner string, durable int64, settled func() bool) (compared int64, err error) {
+func (p *Publisher) Audit(ctx context.Context, durable int64, settled func() bool) (compared int64, err error) {
 	auditor := p.Sink.(connector.Auditor)
-	cursor, err := auditor.Open(ctx, owner, p.Version.Number)
+	cursor, err := auditor.Open(ctx, p.Owner, p.Version.Number)
 	if err != nil {
 		return 0, err
 	}
 	p.log = p.Version.Output(p.Index)
 	defer func() { err = errors.Join(err, p.Close()) }()
-	if err := p.copyTo(ctx, min(cursor, durable)); err != nil || cursor < durable {
+	if err := p.copyTo(ctx, min(cursor.Rows, durable)); err != nil || cursor.Rows < durable {
 		return auditor.Compared(), err
 	}
 	if err := auditor.Commit(ctx); err != nil && settled() {
@@ -100,49 +133,14 @@ func (p *Publisher) Audit(ctx context.Context, owner string, durable int64, sett
 	return auditor.Compared(), nil
 }
 
-// Close closes the sink.
-func (p *Publisher) Close() error { return errors.Join(p.Sink.Close(), p.log.Close()) }
-
-func (p *Publisher) copyTo(ctx context.Context, end int64) error {
-	for p.rows < end {
-		var batches []*vector.Batch
-		for p.rows < end && len(batches) < p.Blocks {
-			b, err := p.read(len(batches), end)
-			if err != nil {
-				return err
-			}
-			batches, p.rows = append(batches, b), p.rows+int64(b.Len)
-		}
-		if err := errors.Join(p.Sink.Write(ctx, batches), ctx.Err()); err != nil {
-			return err
-		}
+// Close closes the sink, if it is open.
+func (p *Publisher) Close() (err error) {
+	if p.log != nil {
+		err = errors.Join(p.Sink.Close(), p.log.Close())
 	}
-	return nil
-}
-
-// read returns the rows from the cursor to the end of its block, or to end.
-func (p *Publisher) read(number int, end int64) (*vector.Batch, error) {
-	if number == len(p.slots) {
-		s := &slot{block: vector.NewBatch(p.Columns, nil)}
-		if p.Marks {
-			s.block, s.marks = vector.NewBatch(p.Columns, p.Order), vector.NewBatch(vector.TypesOf(MarkColumns()), nil).Columns
-		}
-		s.rest = s.block.Like()
-		p.slots = append(p.slots, s)
+	if p.refuser != nil {
+		err = errors.Join(err, p.refuser.Close())
 	}
-	s := p.slots[number]
-	first, backfill, err := p.log.Read(p.rows, s.block)
-	if err != nil {
-		return nil, err
-	}
-	b := s.block
-	if from, to := int(p.rows-first), int(min(end-first, int64(b.Len))); to-from < b.Len {
-		b = s.rest
-		b.Reset()
-		b.AppendRange(s.block, from, to)
-	}
-	if p.Marks {
-		p.mark(s.marks, b, backfill)
-	}
-	return &vector.Batch{Len: b.Len, Columns: slices.Concat(b.Columns, s.marks), Weights: b.Weights}, nil
+	p.log, p.refuser = nil, nil
+	return err
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"container/heap"
+	"context"
 	"slices"
 	"sync"
 
@@ -16,7 +17,6 @@ const smallChunk = 16 << 10
 // furthest behind, so that a backlog needs no more memory than live traffic.
 type round struct {
 	*Reader
-	limit point
 
 	mutex      sync.Mutex
 	behind     []*partition // a heap of those with more to claim
@@ -27,10 +27,10 @@ type round struct {
 	failed     bool
 }
 
-// readAhead runs a round that starts no read past limit. Stalled says that it
+// readAhead runs a round that starts no read past a source's limit. Stalled says that it
 // ran out of things to read.
-func (r *Reader) readAhead(limit point) (stalled bool, err error) {
-	round := &round{Reader: r, limit: limit, budget: r.StepBytes}
+func (r *Reader) readAhead(ctx context.Context) (stalled bool, err error) {
+	round := &round{Reader: r, budget: r.StepBytes}
 	r.each(func(p *partition) {
 		for _, c := range p.queue {
 			round.buffered += c.size
@@ -41,29 +41,29 @@ func (r *Reader) readAhead(limit point) (stalled bool, err error) {
 		}
 	})
 	heap.Init(round)
-	err = work.Each(r.Workers, r.Workers, func(worker, _ int) error { return round.work(worker) })
+	err = work.Each(r.Workers, r.Workers, func(worker, _ int) error { return round.work(ctx, worker) })
 	return len(round.behind) == 0, err
 }
 
-func (r *round) work(worker int) error {
+func (r *round) work(ctx context.Context, worker int) error {
 	for {
-		p, c, name := r.claim()
+		p, c := r.claim(ctx)
 		if c == nil {
 			return nil
 		}
-		r.loaders.of(worker, c.source).load(c, p.Index, name)
+		r.loaders.of(worker, c.source).load(c, p.Index)
 		if err := r.finish(p, c); err != nil {
 			return err
 		}
 	}
 }
 
-func (r *round) claim() (*partition, *chunk, string) {
+func (r *round) claim(ctx context.Context) (*partition, *chunk) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for len(r.behind) > 0 && r.budget > 0 && !r.failed {
 		p := r.behind[0]
-		if p.frontier().compare(r.limit) > 0 {
+		if p.frontier().compare(p.stream.limit) > 0 {
 			heap.Pop(r)
 			continue
 		}
@@ -72,18 +72,18 @@ func (r *round) claim() (*partition, *chunk, string) {
 			sharers = r.partitions
 		}
 		size := min(r.ChunkBytes, max(r.StepBytes/sharers, smallChunk))
-		if c := p.claim(size, p.End, r.Until == End); c != nil {
+		if c := p.claim(ctx, size, p.End, r.Until == End); c != nil {
 			if len(p.queue) == 1 {
 				r.holding++
 			}
 			r.budget, r.buffered = r.budget-c.size, r.buffered+c.size
 			heap.Fix(r, 0)
-			return p, c, p.Name
+			return p, c
 		}
 		heap.Pop(r)
 		r.judge(p)
 	}
-	return nil, nil, ""
+	return nil, nil
 }
 
 func (r *round) judge(p *partition) {

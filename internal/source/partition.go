@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"sort"
 	"time"
 
@@ -18,7 +19,8 @@ type stream struct {
 	// floor is the watermark as of the last step. No later row's is below it.
 	floor  int64
 	rows   int64
-	probed bool // some row is known to decode
+	limit  point // how far it may be read, for now
+	probed bool  // some row is known to decode
 }
 
 // A partition is the read-ahead of one log.
@@ -46,7 +48,7 @@ type partition struct {
 }
 
 func (s *stream) add(state store.PartitionState) *partition {
-	p := &partition{PartitionState: state, stream: s, peeked: !s.timed() || state.Clock != vector.MinTime, notBefore: vector.MinTime}
+	p := &partition{PartitionState: state, stream: s, peeked: !s.clocked() || state.Clock != vector.MinTime, notBefore: vector.MinTime}
 	p.rewind()
 	s.partitions = append(s.partitions, p)
 	return p
@@ -62,9 +64,9 @@ func (p *partition) rewind() {
 }
 
 // claim returns the next chunk before the offset limit, or nil.
-func (p *partition) claim(size int, limit int64, complete bool) *chunk {
+func (p *partition) claim(ctx context.Context, size int, limit int64, complete bool) *chunk {
 	if p.reader == nil {
-		p.reader = p.stream.Connector.Open(p.Partition, complete)
+		p.reader = p.stream.Connector.Open(ctx, p.Partition, complete)
 	}
 	claimed := p.reader.Next(size, limit)
 	if p.drained = claimed == nil; p.drained {
@@ -94,6 +96,9 @@ func (p *partition) seenAll() bool { return p.drained && p.loading() == 0 }
 
 // atEdge reports whether the partition has nothing unread.
 func (p *partition) atEdge() bool { return p.drained && len(p.queue) == 0 }
+
+// hasNothing reports whether it does not even have the start of a record unread.
+func (p *partition) hasNothing() bool { return p.atEdge() && p.Offset == p.End }
 
 // A point is a place in the merged order, short of the offset.
 type point struct {

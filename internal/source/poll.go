@@ -12,53 +12,70 @@ import (
 
 // poll learns how far each partition reaches, and finds new ones.
 func (r *Reader) poll(ctx context.Context) error {
-	first, began := r.polledAt.IsZero(), time.Now()
-	r.polledAt = r.Now()
+	first := r.polledAt.IsZero()
+	r.polledAt, r.pollCost = r.Now(), 0
 	for _, s := range r.streams {
-		sightings, err := s.look(ctx)
+		began := time.Now()
+		sightings, err := s.look(ctx, first && !r.started)
 		if err != nil {
 			return err
 		}
+		now, interrupted := r.Now(), s.interrupted.Swap(false)
 		for i, seen := range sightings {
 			if i == len(s.partitions) {
-				r.discover(s, seen)
+				r.discover(s, seen, now)
 			}
+			s.partitions[i].noteMovement(seen, now, interrupted)
 			if err := r.update(s.partitions[i], seen); err != nil {
 				return err
 			}
 		}
-	}
-	// The first poll reads files through to check them, which says nothing of the next.
-	if !first {
-		r.pollCost = time.Since(began)
+		// The first poll reads files through to check them, which says nothing of the next.
+		if !first && !s.Remote {
+			r.pollCost += time.Since(began)
+		}
 	}
 	return nil
 }
 
-func (s *stream) look(ctx context.Context) ([]connector.Sighting, error) {
+func (s *stream) look(ctx context.Context, fresh bool) ([]connector.Sighting, error) {
 	known := make([]connector.Partition, len(s.partitions))
 	for i, p := range s.partitions {
 		known[i] = p.Partition
 	}
-	return s.Connector.Poll(ctx, known)
+	return s.Connector.Poll(ctx, known, fresh)
 }
 
-func (r *Reader) discover(s *stream, seen connector.Sighting) {
-	state := store.PartitionState{Index: len(s.partitions), Partition: seen.Partition, Clock: vector.MinTime, Earliest: vector.MaxTime}
+func (r *Reader) discover(s *stream, seen connector.Sighting, now time.Time) {
+	state := store.PartitionState{Index: len(s.partitions), Partition: seen.Partition, Clock: vector.MinTime, Earliest: vector.MaxTime, MovedAt: now.UnixMicro()}
 	if !r.started {
 		state.InitialEnd = seen.End
 	}
 	s.add(state)
 }
 
-func (r *Reader) update(p *partition, seen connector.Sighting) error {
+// noteMovement keeps the time from which a partition's idleness is counted.
+func (p *partition) noteMovement(seen connector.Sighting, now time.Time, interrupted bool) {
+	if seen.End != p.End {
+		p.MovedAt = now.UnixMicro()
+	}
 	switch first := p.movedAt.IsZero(); {
-	case first && seen.Gone:
-		p.movedAt = r.resumedFrom
-	case first && !seen.Modified.IsZero() && seen.Modified.Before(r.polledAt):
+	case interrupted:
+		p.movedAt = now
+	case first && !seen.Modified.IsZero() && seen.Modified.Before(now):
 		p.movedAt = seen.Modified
 	case first || seen.End != p.End:
-		p.movedAt = r.polledAt
+		p.movedAt = time.UnixMicro(p.MovedAt)
+	}
+}
+
+func (r *Reader) update(p *partition, seen connector.Sighting) error {
+	skipping := seen.First > p.placedAt.Offset
+	if skipping && !r.AcceptGap {
+		return diag.New(diag.Refused, "%s now starts at offset %d, and its offsets %d to %d were never read", seen.Name, seen.First, p.Offset, seen.First-1).
+			WithWay("go on without them, on record", r.Command+" --accept-gap")
+	} else if skipping {
+		p.Lost, seen.Offset = p.Lost+seen.First-p.Offset, seen.First
 	}
 	if lost := seen.End - seen.Offset; seen.Gone && lost > 0 {
 		if !r.AcceptGap {
@@ -71,7 +88,7 @@ func (r *Reader) update(p *partition, seen connector.Sighting) error {
 	if p.Gone && !seen.Gone {
 		p.Lost = max(0, p.Lost-(seen.End-p.End))
 	}
-	stale := seen.End < p.End || seen.Name != p.Name || seen.Identity != p.Identity || seen.Gone != p.Gone
+	stale := skipping || seen.End < p.End || seen.Name != p.Name || seen.Identity != p.Identity || seen.Gone != p.Gone
 	p.drained = p.drained && seen.End == p.End
 	if p.Partition = seen.Partition; stale {
 		p.rewind()

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"iter"
 
 	"github.com/reprise/reprise/internal/diag"
@@ -15,33 +16,33 @@ const (
 	maxProbeBytes = 256 << 10
 )
 
-func (r *Reader) probeAll() error {
+func (r *Reader) probeAll(ctx context.Context) error {
 	for _, s := range r.streams {
 		if s.probed {
 			continue
 		}
-		if err := r.checkStart(s); err != nil {
+		if err := r.checkStart(ctx, s); err != nil {
 			return err
 		}
-		if err := r.probe(s); err != nil {
+		if err := r.probe(ctx, s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Reader) checkStart(s *stream) error {
+func (r *Reader) checkStart(ctx context.Context, s *stream) error {
 	if r.CheckStart == nil {
 		return nil
 	}
 	var readErr error
 	err := r.CheckStart(s.index, func(yield func([]byte) bool) {
-		for sample, err := range r.samples(s) {
+		for sample, err := range r.samples(ctx, s) {
 			if readErr = err; err != nil {
 				return
 			}
-			for _, span := range sample.rows.Records {
-				if raw, _ := sample.Record(span); !yield(raw) {
+			for row := range sample.len() {
+				if raw, _ := sample.Record(row); !yield(raw) {
 					return
 				}
 			}
@@ -55,8 +56,8 @@ func (r *Reader) checkStart(s *stream) error {
 
 // probe stops a source of which nothing at the start decodes, before any of it
 // is set aside: that is a wrong schema, and not bad luck.
-func (r *Reader) probe(s *stream) (wrongSchema error) {
-	for sample, err := range r.samples(s) {
+func (r *Reader) probe(ctx context.Context, s *stream) (wrongSchema error) {
+	for sample, err := range r.samples(ctx, s) {
 		if err != nil {
 			return err
 		}
@@ -65,9 +66,9 @@ func (r *Reader) probe(s *stream) (wrongSchema error) {
 			return nil
 		}
 		if wrongSchema == nil && len(bad) > 0 {
-			_, line := sample.Record(sample.rows.Records[bad[0].Row])
+			_, line := sample.Record(bad[0].Row)
 			wrongSchema = diag.New(diag.Failed, "no row at the start of source %s fits its columns", s.Name).
-				WithHint("%s:%d: %s", sample.name, line, bad[0].Reason).
+				WithHint("%s: %s", diag.Place(sample.name, line, sample.offsets[bad[0].Row]), bad[0].Reason).
 				WithWay("after mending CREATE SOURCE "+s.Name, r.Command)
 		}
 	}
@@ -82,10 +83,10 @@ type sample struct {
 
 // samples lends the first chunks of the first partitions that have rows, and
 // leaves the partitions where they were. It stops at the first error.
-func (r *Reader) samples(s *stream) iter.Seq2[sample, error] {
+func (r *Reader) samples(ctx context.Context, s *stream) iter.Seq2[sample, error] {
 	return func(yield func(sample, error) bool) {
 		for tried, i := 0, 0; i < len(s.partitions) && tried < probePartitions; i++ {
-			rows, more := r.sample(&partition{PartitionState: s.partitions[i].PartitionState, stream: s}, yield)
+			rows, more := r.sample(ctx, &partition{PartitionState: s.partitions[i].PartitionState, stream: s}, yield)
 			if tried += min(rows, 1); !more {
 				return
 			}
@@ -93,15 +94,15 @@ func (r *Reader) samples(s *stream) iter.Seq2[sample, error] {
 	}
 }
 
-func (r *Reader) sample(p *partition, yield func(sample, error) bool) (rows int, more bool) {
+func (r *Reader) sample(ctx context.Context, p *partition, yield func(sample, error) bool) (rows int, more bool) {
 	p.rewind()
 	defer p.rewind()
 	for size := probeBytes; rows < probeRows; size = min(2*size, maxProbeBytes) {
-		c := p.claim(size, p.End, r.Until == End)
+		c := p.claim(ctx, size, p.End, r.Until == End)
 		if c == nil {
 			break
 		}
-		r.loaders.of(0, p.stream.Source).load(c, p.Index, p.Name)
+		r.loaders.of(0, p.stream.Source).load(c, p.Index)
 		c.loaded = true
 		if err := p.place(); !yield(sample{c, p.Name}, err) || err != nil {
 			return rows, false

@@ -56,9 +56,6 @@ type Reader struct {
 	done     bool
 	polledAt time.Time
 	pollCost time.Duration
-	// resumedFrom is the time of the journal's last step. It stands in for the
-	// modification time of a partition that is gone.
-	resumedFrom time.Time
 }
 
 func newStreams(sources []*Source, from *store.Step) []*stream {
@@ -77,12 +74,12 @@ func newStreams(sources []*Source, from *store.Step) []*stream {
 func NewReader(ctx context.Context, config Config, latest *store.Step) (*Reader, error) {
 	r := &Reader{
 		Config: config, streams: newStreams(config.Sources, latest), loaders: make(loaders, config.Workers),
-		last: store.Step{Backfill: latest.Backfill, Edge: latest.Edge}, started: latest.Number > 0, resumedFrom: time.UnixMicro(latest.Time),
+		last: store.Step{Backfill: latest.Backfill, Edge: latest.Edge}, started: latest.Number > 0,
 	}
 	if err := r.poll(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.probeAll(); !errors.Is(err, connector.ErrMoved) {
+	if err := r.probeAll(ctx); !errors.Is(err, connector.ErrMoved) {
 		return r, err
 	}
 	return r, nil
@@ -108,14 +105,14 @@ func (r *Reader) Next(ctx context.Context) (*Step, error) {
 				return nil, err
 			}
 		}
-		step, stalled, err := r.advance()
+		step, stalled, err := r.advance(ctx)
 		switch mustPoll = false; {
 		case errors.Is(err, connector.ErrMoved) && moves < maxMoves:
 			r.each((*partition).rewind)
 			mustPoll, moves = true, moves+1
 		case err != nil || step != nil:
 			return step, err
-		case stalled && r.Until == Forever:
+		case stalled && !r.done:
 			select {
 			case <-time.After(max(pause, pollsShare*r.pollCost)):
 			case <-ctx.Done():
@@ -128,20 +125,21 @@ func (r *Reader) Next(ctx context.Context) (*Step, error) {
 
 // advance reads one step's worth and cuts it. The step is nil if nothing
 // changed. Stalled says that nothing more can be read before the next poll.
-func (r *Reader) advance() (step *Step, stalled bool, err error) {
-	if err := r.probeAll(); err != nil {
+func (r *Reader) advance(ctx context.Context) (step *Step, stalled bool, err error) {
+	if err := r.probeAll(ctx); err != nil {
 		return nil, false, err
 	}
-	limit := r.runAheadLimit()
-	if stalled, err = r.readAhead(limit); err != nil {
+	r.limitRunAhead()
+	if stalled, err = r.readAhead(ctx); err != nil {
 		return nil, false, err
 	}
+	until := lastPoint()
 	r.each(func(p *partition) {
-		if frontier := p.frontier(); !p.seenAll() && frontier.compare(limit) < 0 {
-			limit = frontier
+		if frontier := p.frontier(); !p.seenAll() && frontier.compare(p.stream.limit) <= 0 {
+			until = earlier(until, frontier)
 		}
 	})
-	return r.cut(limit), stalled, nil
+	return r.cut(until), stalled, nil
 }
 
 func (r *Reader) each(visit func(*partition)) {
@@ -154,30 +152,45 @@ func (r *Reader) each(visit func(*partition)) {
 
 func lastPoint() point { return point{vector.MaxTime, math.MaxInt, 0} }
 
-// runAheadLimit returns how far reading may go. Others run ahead of a partition
-// or a source that has nothing, which keeps results open, only while there is
-// room for the state that this takes.
-func (r *Reader) runAheadLimit() point {
-	limit := lastPoint()
-	if r.Until != Forever || r.Crowded == nil || !r.Crowded() {
-		return limit
+func earlier(a, b point) point {
+	if b.compare(a) < 0 {
+		return b
 	}
+	return a
+}
+
+// limitRunAhead sets how far each source may be read. Others run ahead of a
+// partition or a source that has nothing, and keeps their results open, only
+// while there is room for the state that this takes.
+func (r *Reader) limitRunAhead() {
+	crowded := r.Until != End && r.Crowded != nil && r.Crowded()
 	for _, s := range r.streams {
-		quiet := s.timed()
-		for _, p := range s.partitions {
-			if quiet = quiet && p.atEdge(); s.timed() && p.atEdge() && !r.isIdle(p) {
-				limit.watermark = min(limit.watermark, p.frontier().watermark)
+		s.limit = lastPoint()
+		for _, other := range r.streams {
+			if crowded && s.Group != 0 && other.Group == s.Group && other.timed() {
+				s.limit.watermark = min(s.limit.watermark, r.holdsBackAt(other))
 			}
 		}
-		if quiet {
-			limit.watermark = min(limit.watermark, s.floor)
+	}
+}
+
+// holdsBackAt returns the watermark that a source cannot pass without new rows.
+func (r *Reader) holdsBackAt(s *stream) int64 {
+	// A run that is to end cannot wait for a whole source to wake.
+	watermark, quiet := vector.MaxTime, r.Until == Forever
+	for _, p := range s.partitions {
+		if quiet = quiet && p.atEdge(); p.atEdge() && !r.isIdle(p) && (r.Until == Forever || p.hasNothing()) {
+			watermark = min(watermark, p.frontier().watermark)
 		}
 	}
-	return limit
+	if quiet {
+		return min(watermark, s.floor)
+	}
+	return watermark
 }
 
 func (r *Reader) isIdle(p *partition) bool {
-	return r.Until != End && p.atEdge() && (p.Gone || r.polledAt.Sub(p.movedAt) >= p.stream.IdleTimeout)
+	return r.Until != End && p.hasNothing() && (p.Gone || r.polledAt.Sub(p.movedAt) >= p.stream.IdleTimeout)
 }
 
 // cut makes a step of the judged rows up to a point, or returns nil if that
@@ -191,11 +204,15 @@ func (r *Reader) cut(until point) *Step {
 	for _, s := range r.streams {
 		var at store.Source
 		for _, p := range s.partitions {
-			var frozen []store.Range
-			step.Pieces, frozen = p.take(until, step.Pieces)
+			var change store.Partition
+			if p.Position != p.journalled.Position {
+				change.From = []connector.Position{p.Position}
+			}
+			step.Pieces, change.Frozen = p.take(earlier(until, s.limit), step.Pieces)
 			p.Idle, record.Edge = r.isIdle(p), record.Edge && p.atEdge()
 			if p.PartitionState != p.journalled {
-				at.Partitions, p.journalled = append(at.Partitions, store.Partition{PartitionState: p.PartitionState, Frozen: frozen}), p.PartitionState
+				change.PartitionState, p.journalled = p.PartitionState, p.PartitionState
+				at.Partitions = append(at.Partitions, change)
 			}
 		}
 		at.Watermark, at.Rows = max(s.floor, r.watermarkOf(s)), s.rows
@@ -219,7 +236,7 @@ func (r *Reader) watermarkOf(s *stream) int64 {
 		if !p.Idle && (r.Until != End || !p.atEdge()) {
 			least, allIdle = min(least, watermark), false
 		}
-		greatest, quiet = max(greatest, watermark), quiet && p.atEdge() && r.polledAt.Sub(p.movedAt) >= s.CloseAfter
+		greatest, quiet = max(greatest, watermark), quiet && p.hasNothing() && r.polledAt.Sub(p.movedAt) >= s.CloseAfter
 	}
 	if allIdle {
 		least = greatest

@@ -2,7 +2,9 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
@@ -24,7 +26,7 @@ type Replayer struct {
 func NewReplayer(ctx context.Context, config Config, from, latest *store.Step) (*Replayer, error) {
 	r := &Replayer{Config: config, streams: newStreams(config.Sources, from), loaders: make(loaders, config.Workers)}
 	for _, s := range newStreams(config.Sources, latest) {
-		sightings, err := s.look(ctx)
+		sightings, err := s.look(ctx, false)
 		if err != nil {
 			return nil, err
 		}
@@ -34,33 +36,58 @@ func NewReplayer(ctx context.Context, config Config, from, latest *store.Step) (
 }
 
 // Replay returns the input of the next journalled step.
-func (r *Replayer) Replay(record *store.Step) (*Step, error) {
-	type load struct {
-		*chunk
-		*partition
-	}
-	var loads []load
+func (r *Replayer) Replay(ctx context.Context, record *store.Step) (*Step, error) {
+	var unread []goal
 	for i, s := range r.streams {
-		for _, target := range record.Sources[i].Partitions {
-			p, err := r.seek(s, target)
+		for _, change := range record.Sources[i].Partitions {
+			p, err := r.seek(s, change)
 			if err != nil {
 				return nil, err
 			}
-			for c := p.claim(r.ChunkBytes, target.Offset, true); c != nil; c = p.claim(r.ChunkBytes, target.Offset, true) {
-				loads = append(loads, load{c, p})
+			unread = append(unread, goal{p, change.Offset})
+		}
+	}
+	for len(unread) > 0 {
+		if err := r.loadSome(ctx, unread); err != nil {
+			return nil, err
+		}
+		unread = slices.DeleteFunc(unread, func(t goal) bool { return t.drained })
+	}
+	return r.cut(record)
+}
+
+// A goal is a partition, and how far the step read it.
+type goal struct {
+	*partition
+	limit int64
+}
+
+// loadSome loads a few chunks of each goal. A source may have to load one to
+// learn that there are no more.
+func (r *Replayer) loadSome(ctx context.Context, goals []goal) error {
+	var chunks []*chunk
+	var partitions []int
+	for _, t := range goals {
+		for range 2 * r.Workers {
+			if c := t.claim(ctx, r.ChunkBytes, t.limit, true); c != nil {
+				chunks, partitions = append(chunks, c), append(partitions, t.Index)
 			}
 		}
 	}
-	err := work.Each(r.Workers, len(loads), func(worker, i int) error {
-		l := loads[i]
-		r.loaders.of(worker, l.source).load(l.chunk, l.Index, l.Name)
-		l.loaded = true
+	err := work.Each(r.Workers, len(chunks), func(worker, i int) error {
+		r.loaders.of(worker, chunks[i].source).load(chunks[i], partitions[i])
+		chunks[i].loaded = true
 		return nil
 	})
-	if err != nil {
-		return nil, err
+	for _, t := range goals {
+		if err != nil {
+			break
+		}
+		if err = t.place(); errors.Is(err, connector.ErrMoved) {
+			return diag.New(diag.Refused, "%s no longer has its offsets %d to %d, which must be read again", t.Name, t.placedAt.Offset, t.limit-1)
+		}
 	}
-	return r.cut(record)
+	return err
 }
 
 // seek prepares a partition to be read up to a journalled state.
@@ -69,14 +96,16 @@ func (r *Replayer) seek(s *stream, target store.Partition) (*partition, error) {
 		s.add(store.PartitionState{Index: target.Index, Clock: vector.MinTime})
 	}
 	p, today := s.partitions[target.Index], r.now[s.index][target.Index]
+	if len(target.From) > 0 {
+		p.Position = target.From[0]
+	}
 	if today.Gone && target.Offset > p.Offset {
 		return nil, diag.New(diag.Refused, "%s is gone, and its bytes %d to %d must be read again", today.Name, p.Offset, target.Offset-1).
 			WithWay("go on", "restore the file")
 	}
-	p.Name, p.Identity = today.Name, today.Identity
+	// METADATA FROM 'file' must give the name as it was.
+	p.Name, p.Identity, p.Gone = target.Name, today.Identity, today.Gone
 	p.rewind()
-	// From here the name only fills METADATA FROM 'file', which must be as it was.
-	p.reader, p.Name = s.Connector.Open(p.Partition, true), target.Name
 	return p, nil
 }
 
@@ -86,15 +115,12 @@ func (r *Replayer) cut(record *store.Step) (*Step, error) {
 		at := record.Sources[i]
 		for _, target := range at.Partitions {
 			p := s.partitions[target.Index]
-			if err := p.place(); err != nil {
-				return nil, err
-			}
 			p.judgeAsJournalled(target.Frozen)
 			start := p.Offset
 			step.Pieces, _ = p.take(lastPoint(), step.Pieces)
 			if p.Position != target.Position {
-				return nil, diag.New(diag.Refused, "step %d differs: %s has changed within its bytes %d to %d", record.Number, p.Name, start, target.Offset-1).
-					WithWay("go on", "restore the file")
+				return nil, diag.New(diag.Refused, "step %d differs: %s has changed within its offsets %d to %d", record.Number, p.Name, start, target.Offset-1).
+					WithWay("go on", "restore the input")
 			}
 			if p.Clock != target.Clock {
 				return nil, fmt.Errorf("step %d differs: the rows of %s give other event times than they did", record.Number, p.Name)

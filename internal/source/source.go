@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,19 +29,39 @@ type Source struct {
 	// the wall clock. Zero is for ever.
 	CloseAfter time.Duration
 
-	chunks sync.Pool
+	// Group is shared by the sources whose rows meet in windows and joins. It is 0
+	// for one that no state is kept for.
+	Group int
+	// Remote says that polls wait for a server, and cost little here.
+	Remote bool
+	// ByRecordTime orders rows that have no event time by when they were written.
+	ByRecordTime bool
+
+	interrupted atomic.Bool
+	chunks      sync.Pool
 }
 
-// MetadataTypes returns the keys of METADATA FROM, and the type of each.
-func MetadataTypes() map[string]vector.Type {
-	return map[string]vector.Type{"offset": vector.Of(vector.BigInt), "partition": vector.Of(vector.Integer), "file": vector.Of(vector.Varchar)}
-}
+// Interrupt says that the source could not be reached. Its producers may not
+// have reached it either, so the wait for its partitions to go idle starts again.
+func (s *Source) Interrupt() { s.interrupted.Store(true) }
 
 func (s *Source) timed() bool { return s.Time >= 0 }
 
+// clocked reports whether partitions have clocks, by which they are merged.
+func (s *Source) clocked() bool { return s.timed() || s.ByRecordTime }
+
+// delay returns how far watermarks trail the clock. Record times trail so far
+// that they still order rows, but make no result final and no row late.
+func (s *Source) delay() int64 {
+	if s.timed() {
+		return s.Delay
+	}
+	return 1 << 62
+}
+
 // watermark returns that of a row after which its partition's clock is as given.
 func (s *Source) watermark(clock, floor int64) int64 {
-	return max(vector.Shift(clock, -s.Delay), floor)
+	return max(vector.Shift(clock, -s.delay()), floor)
 }
 
 // A chunk is decoded records of one partition.
@@ -52,6 +71,7 @@ type chunk struct {
 	rows    *format.Rows
 	columns []*vector.Vector // stored, metadata, computed
 	offsets []int64
+	times   *vector.Vector // what moves the clock
 
 	// The clock after row i is max(clocks[i], carried). A worker fills clocks with
 	// the greatest time so far in the chunk, and sums the chunk up in the next
@@ -71,7 +91,7 @@ type chunk struct {
 func (c *chunk) len() int { return len(c.offsets) }
 
 func (c *chunk) clock(row int) int64 {
-	if !c.source.timed() {
+	if !c.source.clocked() {
 		return vector.MinTime
 	}
 	return max(c.clocks[row], c.carried)
@@ -79,8 +99,7 @@ func (c *chunk) clock(row int) int64 {
 
 // time returns a row's event time, if it has one.
 func (c *chunk) time(row int) (int64, bool) {
-	times := c.columns[c.source.Time]
-	return times.Ints[row], !times.IsNull(row)
+	return c.times.Ints[row], !c.times.IsNull(row)
 }
 
 func (c *chunk) release() {
@@ -96,6 +115,9 @@ func (s *Source) newChunk(claimed connector.Chunk) *chunk {
 	if c == nil {
 		c = &chunk{source: s, rows: format.NewRows(s.Stored)}
 		c.columns = slices.Concat(c.rows.Columns, vector.NewBatch(vector.TypesOf(s.Columns()[len(s.Stored):]), nil).Columns)
+		if c.times = vector.New(vector.Of(vector.Timestamp)); s.timed() {
+			c.times = c.columns[s.Time]
+		}
 	}
 	c.Chunk, c.size, c.loaded, c.judged, c.taken, c.carried, c.vetoed = claimed, claimed.Size(), false, 0, 0, vector.MinTime, false
 	c.users.Store(1)
@@ -125,8 +147,8 @@ func (all loaders) of(worker int, s *Source) *loader {
 	return all[worker][s]
 }
 
-// load decodes a chunk of the partition with the given number and name.
-func (l *loader) load(c *chunk, partition int, name string) {
+// load decodes a chunk of the partition with the given number.
+func (l *loader) load(c *chunk, partition int) {
 	c.offsets = c.Load(l.decoder, c.rows, c.offsets[:0])
 	c.first, c.earliest, c.longestJump = vector.MinTime, vector.MaxTime, 0
 	if c.len() == 0 {
@@ -134,7 +156,7 @@ func (l *loader) load(c *chunk, partition int, name string) {
 	}
 	s, decodeFailures := c.source, len(c.rows.Bad)
 	for i, m := range s.Metadata {
-		fillMetadata(c.columns[len(s.Stored)+i], m.Key, c.offsets, partition, name)
+		c.fillMetadata(c.columns[len(s.Stored)+i], m.Key, partition)
 	}
 	for i, evaluator := range l.computed {
 		at := len(s.Stored) + len(s.Metadata) + i
@@ -146,7 +168,10 @@ func (l *loader) load(c *chunk, partition int, name string) {
 			c.rows.Bad = append(c.rows.Bad, format.BadRow{Row: failure.Row, Reason: "column " + s.Computed[i].Name + ": " + failure.Reason})
 		}
 	}
-	if s.timed() {
+	if s.ByRecordTime && !s.timed() {
+		c.fillMetadata(c.times, connector.RecordTime, partition)
+	}
+	if s.clocked() {
 		c.summarise()
 	}
 	if len(c.rows.Bad) > decodeFailures {
@@ -155,15 +180,16 @@ func (l *loader) load(c *chunk, partition int, name string) {
 	}
 }
 
-func fillMetadata(v *vector.Vector, key string, offsets []int64, partition int, name string) {
-	v.Resize(len(offsets))
+func (c *chunk) fillMetadata(v *vector.Vector, key string, partition int) {
+	v.Reset()
+	v.Resize(c.len())
 	switch key {
 	case "offset":
-		copy(v.Ints, offsets)
+		copy(v.Ints, c.offsets)
 	case "partition":
 		fill(v.Ints, int64(partition))
-	case "file":
-		fill(v.Strings, strings.ToValidUTF8(name, "\uFFFD"))
+	default:
+		c.Metadata(key, v)
 	}
 }
 
@@ -175,15 +201,18 @@ func fill[T any](values []T, value T) {
 
 // summarise fills in the clocks as if every time were believed.
 func (c *chunk) summarise() {
-	times := c.columns[c.source.Time]
+	times := c.times
 	c.clocks = vector.Resized(c.clocks, c.len())
 	clock, earliest, longestJump, noTime := vector.MinTime, vector.MaxTime, uint64(0), ""
 	for row, t := range times.Ints {
 		if times.IsNull(row) {
+			if c.clocks[row] = clock; !c.source.timed() {
+				continue
+			}
 			if noTime == "" {
 				noTime = fmt.Sprintf("it has no event time: %s is missing or NULL", c.source.Columns()[c.source.Time].Name)
 			}
-			c.rows.Bad, c.clocks[row] = append(c.rows.Bad, format.BadRow{Row: row, Reason: noTime}), clock
+			c.rows.Bad = append(c.rows.Bad, format.BadRow{Row: row, Reason: noTime})
 			continue
 		}
 		if clock == vector.MinTime {

@@ -64,7 +64,7 @@ func (s *Step) Raw(source, partition int, offset int64) (raw []byte, line int64,
 	})
 	c := s.Pieces[at].chunk
 	row, _ := slices.BinarySearch(c.offsets, offset)
-	raw, line = c.Record(c.rows.Records[row])
+	raw, line = c.Record(row)
 	return raw, line, s.Pieces[at].Name
 }
 
@@ -122,12 +122,12 @@ func (f *Feeder) batch(p *Piece, from, to int) *vector.Batch {
 	watermarks := f.whole.Order[0].Ints
 	fill(f.whole.Order[1].Ints, int64(p.Partition))
 	copy(f.whole.Order[2].Ints, c.offsets[from:to])
-	if !c.source.timed() {
+	if !c.source.clocked() {
 		fill(watermarks, p.floor)
 		return &f.whole
 	}
 	// This is Source.watermark for each row, with no branch.
-	delay, floor := c.source.Delay, c.source.watermark(c.carried, p.floor)
+	delay, floor := c.source.delay(), c.source.watermark(c.carried, p.floor)
 	for i, clock := range c.clocks[from:to] {
 		watermarks[i] = max(max(clock, vector.MinTime+delay)-delay, floor)
 	}

@@ -94,7 +94,7 @@ func hashValue(v *vector.Vector, row int) (hash uint64) {
 func (v *Version) DigestOutput(ctx context.Context, sink int, rows int64, b *vector.Batch) (extent Extent, err error) {
 	reader := v.Output(sink)
 	for extent.Rows < rows && err == nil {
-		if _, _, err = reader.Read(extent.Rows, b); err == nil {
+		if _, err = reader.Read(extent.Rows, b); err == nil {
 			extent, err = extent.WithBlock(Block{Rows: int64(b.Len), digest: digestRows(b, make([]uint64, b.Len))}), ctx.Err()
 		}
 	}

@@ -10,8 +10,14 @@ import (
 // Steps yields the journal's records after step number after, in order. It
 // stops at the first error.
 func (v *Version) Steps(after int64) iter.Seq2[*Step, error] {
-	return func(yield func(*Step, error) bool) {
-		c := v.journal().cursor()
+	return records(v.journal(), after, (*Step).code)
+}
+
+// records reads a log whose frames hold one record each, and were made durable
+// one at a time, up to its end or to a torn last frame.
+func records[T any](l log, after int64, code func(*T, *codec.Coder)) iter.Seq2[*T, error] {
+	return func(yield func(*T, error) bool) {
+		c := l.cursor()
 		defer c.close() //nolint:errcheck // it only reads
 		// A checkpoint vouches for its step, so that record cannot be a torn one.
 		if after > 0 {
@@ -25,11 +31,11 @@ func (v *Version) Steps(after int64) iter.Seq2[*Step, error] {
 			if err != nil && c.atTornEnd(err) {
 				return
 			}
-			step := &Step{}
+			record := new(T)
 			if err == nil {
-				err = disk.Unreadable(c.path, codec.Decode(payload, step.code))
+				err = disk.Unreadable(c.path, codec.Decode(payload, func(c *codec.Coder) { code(record, c) }))
 			}
-			if !yield(step, err) || err != nil {
+			if !yield(record, err) || err != nil {
 				return
 			}
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // A Block is rows of an output log, packed by column: a byte of flags, the
-// weights if there are any, the columns, and the order key.
+// step's time, the weights if there are any, the columns, and the order key.
 type Block struct {
 	Rows   int64
 	digest uint64
@@ -44,10 +44,10 @@ type Packer struct {
 	starts   []int
 }
 
-// Pack packs a batch.
-func (p *Packer) Pack(b *vector.Batch, backfill bool) Block {
-	p.buffer, p.starts = append(p.buffer[:0], 0), p.starts[:0]
-	if backfill {
+// Pack packs rows that a step computed.
+func (p *Packer) Pack(b *vector.Batch, step *Step) Block {
+	p.buffer, p.starts = binary.AppendVarint(append(p.buffer[:0], 0), step.Time), p.starts[:0]
+	if step.Backfill {
 		p.buffer[0] |= blockBackfill
 	}
 	for _, weight := range b.Weights {

@@ -36,14 +36,14 @@ func TestBlocksReadBackAsTheyWerePacked(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		step.Number = 1
-		if err := writer.Commit(&Commit{Step: step, Blocks: [][]Block{{packer.Pack(want, backfill)}}}); err != nil {
+		step.Number, step.Backfill, step.Time = 1, backfill, int64(seed)
+		if err := writer.Commit(&Commit{Step: step, Blocks: [][]Block{{packer.Pack(want, step)}}}); err != nil {
 			t.Fatal(err)
 		}
 		got := want.Like()
-		first, gotBackfill, err := version.Output(0).Read(1, got)
-		if err != nil || first != 0 || gotBackfill != backfill || got.Len != want.Len || !slices.Equal(got.Weights, want.Weights) {
-			t.Fatalf("seed %d: read %d rows from %d, with weights %v: %v", seed, got.Len, first, got.Weights, err)
+		origin, err := version.Output(0).Read(1, got)
+		if err != nil || origin.First != 0 || origin.Backfill != backfill || origin.Time != step.Time || got.Len != want.Len || !slices.Equal(got.Weights, want.Weights) {
+			t.Fatalf("seed %d: read %d rows from %d, with weights %v: %v", seed, got.Len, origin.First, got.Weights, err)
 		}
 		for row := range want.Len {
 			if vector.CompareRows(got.Columns, row, want.Columns, row) != 0 || vector.CompareRows(got.Order, row, want.Order, row) != 0 {
@@ -62,7 +62,7 @@ func TestDigestsSeeRowsAndTheirOrderButNotBlocks(t *testing.T) {
 		tail.AppendRange(all, all.Len/2, all.Len)
 		extent := func(batches ...*vector.Batch) (e Extent) {
 			for _, b := range batches {
-				e = e.WithBlock(packer.Pack(b, false))
+				e = e.WithBlock(packer.Pack(b, &Step{}))
 			}
 			return e
 		}

@@ -48,6 +48,9 @@ type Partition struct {
 	// Frozen is the ranges of offsets in this step where a jump in time was not
 	// believed, so that no row in them moved the clock.
 	Frozen []Range
+	// From holds one position if the step did not start where the last one ended:
+	// that of a new partition, or the far side of a gap.
+	From []connector.Position
 }
 
 // PartitionState is the part of a [Partition] that outlasts a step.
@@ -59,6 +62,8 @@ type PartitionState struct {
 	// Clock is its greatest believed event time, and Earliest its least.
 	Clock, Earliest int64
 	Idle            bool
+	// MovedAt is when its end was last seen to move, on the wall clock.
+	MovedAt int64
 	// Lost is how much of it vanished unread, with the user's consent to go on.
 	Lost int64
 }
@@ -139,13 +144,21 @@ func (s *Source) code(c *codec.Coder) {
 func (p *Partition) code(c *codec.Coder) {
 	codec.Int(c, &p.Index)
 	codec.String(c, &p.Name)
-	codeInts(c, &p.Offset, &p.Lines, &p.End, &p.InitialEnd, &p.Clock, &p.Earliest, &p.Lost)
-	for _, word := range []*uint64{&p.Proof[0], &p.Proof[1], &p.Identity, &p.Stamp} {
-		codec.Word(c, word)
-	}
+	codePosition(&p.Position, c)
+	codeInts(c, &p.End, &p.InitialEnd, &p.Clock, &p.Earliest, &p.MovedAt, &p.Lost, &p.Born)
+	codec.Word(c, &p.Identity)
+	codec.Word(c, &p.Stamp)
+	codec.Slice(c, &p.From, codePosition)
 	codec.Bool(c, &p.Gone)
 	codec.Bool(c, &p.Idle)
 	codec.Slice(c, &p.Frozen, func(r *Range, c *codec.Coder) { codeInts(c, &r.First, &r.Last) })
+}
+
+func codePosition(p *connector.Position, c *codec.Coder) {
+	codeInts(c, &p.Offset, &p.Lines, &p.Tombstones)
+	for i := range p.Proof {
+		codec.Word(c, &p.Proof[i])
+	}
 }
 
 func codeInts(c *codec.Coder, values ...*int64) {

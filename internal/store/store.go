@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -36,9 +37,10 @@ type Store struct {
 	// Live is the number of the version whose results are published.
 	Live int
 
-	files disk.FS
-	path  string
-	lock  io.Closer
+	files   disk.FS
+	path    string
+	lock    io.Closer
+	pinning sync.Mutex
 }
 
 func (s *Store) code(c *codec.Coder) {
@@ -120,6 +122,8 @@ func LookupDigest(contents []byte) string { return fmt.Sprintf("%x", xxh3.Hash12
 
 // PinLookup durably keeps a copy of a lookup.
 func (s *Store) PinLookup(contents []byte) error {
+	s.pinning.Lock()
+	defer s.pinning.Unlock()
 	folder := filepath.Join(s.path, lookupsFolder)
 	if err := disk.MakeFolder(s.files, folder, folderMode); err != nil {
 		return err

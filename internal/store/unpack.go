@@ -20,16 +20,26 @@ func (v *Version) Output(sink int) *OutputReader {
 	return &OutputReader{cursor: v.output(sink).cursor()}
 }
 
-// Read fills b with the block that holds a row, and returns the number of the
-// block's first row. If b has no order key, none is read.
-func (r *OutputReader) Read(row int64, b *vector.Batch) (first int64, backfill bool, err error) {
+// An Origin is where a block stands in its log, and what made it.
+type Origin struct {
+	First int64 // the number of its first row
+	// Backfill and Time are those of its step.
+	Backfill bool
+	Time     int64
+	// Proof tells it from a block that a copy of the state folder made. It is never 0.
+	Proof uint64
+}
+
+// Read fills b with the block that holds a row. If b has no order key, none is read.
+func (r *OutputReader) Read(row int64, b *vector.Batch) (Origin, error) {
 	header, payload, err := r.cursor.read(row)
 	if err != nil {
-		return 0, false, err
+		return Origin{}, err
 	}
 	b.Reset()
 	b.Len, r.data, r.starts = int(header.Count), payload, r.starts[:0]
 	flags := r.take(1)[0]
+	origin := Origin{First: header.First, Backfill: flags&blockBackfill != 0, Time: r.varint(), Proof: header.Checksum | 1}
 	if flags&blockWeighted != 0 {
 		for _, weight := range r.take(b.Len) {
 			b.Weights = append(b.Weights, int8(weight))
@@ -39,7 +49,7 @@ func (r *OutputReader) Read(row int64, b *vector.Batch) (first int64, backfill b
 		r.starts = append(r.starts, r.data)
 		r.unpackVector(v, b.Len)
 	}
-	return header.First, flags&blockBackfill != 0, nil
+	return origin, nil
 }
 
 // Close releases the reader's file.

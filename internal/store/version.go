@@ -84,10 +84,10 @@ func (v *Version) Clear() error {
 	return nil
 }
 
-// Reported is how many late and bad rows the last run to finish told its user of.
-type Reported struct{ Late, Bad int64 }
+// Reported is how many rows set aside the last run to finish told its user of.
+type Reported struct{ Late, Bad, Refused int64 }
 
-func (r *Reported) code(c *codec.Coder) { codeInts(c, &r.Late, &r.Bad) }
+func (r *Reported) code(c *codec.Coder) { codeInts(c, &r.Late, &r.Bad, &r.Refused) }
 
 // Report records new totals, and returns the previous ones.
 func (v *Version) Report(totals Reported) (previous Reported, err error) {
@@ -104,6 +104,11 @@ func (v *Version) Report(totals Reported) (previous Reported, err error) {
 // CursorPath returns a file for a sink that cannot hold its own cursor.
 func (v *Version) CursorPath(sink int) string {
 	return filepath.Join(v.path, fmt.Sprintf("cursor-%d", sink))
+}
+
+// SpoolPath returns a folder for input that a source may not be able to read again.
+func (v *Version) SpoolPath(source int) string {
+	return filepath.Join(v.path, fmt.Sprintf("spool-%d", source))
 }
 
 func (v *Version) log(name string) log { return log{v.files, filepath.Join(v.path, name)} }

@@ -158,3 +158,18 @@ func cutNumber(s string, most int) (n int64, digits int, rest string) {
 	}
 	return n, digits, s[digits:]
 }
+
+// AppendRow appends a row for people to read, as name=value for each field.
+func AppendRow(dst []byte, fields []vector.Field, columns []*vector.Vector, row int) []byte {
+	for i, field := range fields {
+		if i > 0 {
+			dst = append(dst, ", "...)
+		}
+		if dst = append(append(dst, field.Name...), '='); columns[i].IsNull(row) {
+			dst = append(dst, "NULL"...)
+		} else {
+			dst = Append(dst, columns[i], row)
+		}
+	}
+	return dst
+}

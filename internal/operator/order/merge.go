@@ -2,8 +2,10 @@
 package order
 
 import (
+	"fmt"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/reprise/reprise/internal/operator"
 	"github.com/reprise/reprise/internal/work"
@@ -19,6 +21,10 @@ type Merge struct {
 	scratch []*scratch
 	runs    []run
 	bounds  []place // where each piece but the first begins
+
+	// MaxRows is how many rows one step may give. Zero is no limit.
+	MaxRows int64
+	pushed  atomic.Int64
 }
 
 type scratch struct {
@@ -49,16 +55,32 @@ func NewMerge(columns, order []vector.Type, workers int) *Merge {
 
 // Push is an [operator.Receiver].
 func (m *Merge) Push(worker int, b *vector.Batch) {
+	if m.pushed.Add(int64(b.Len)); m.overflowed() {
+		return
+	}
 	s := m.scratch[worker]
 	s.held.AppendRows(b, s.sort(b))
 	s.held.Own()
 	s.heldEnds = append(s.heldEnds, s.held.Len)
 }
 
+func (m *Merge) overflowed() bool { return m.MaxRows > 0 && m.pushed.Load() > m.MaxRows }
+
+// An Overflow is a step that gave a [Merge] too many rows.
+type Overflow struct{ Rows, MaxRows int64 }
+
+func (e *Overflow) Error() string {
+	return fmt.Sprintf("%d results become final at once, and there is room for %d", e.Rows, e.MaxRows)
+}
+
 // Drain converts the step's rows piece by piece, on many workers, and returns
 // the results in order. A piece is lent, and is never empty. Where pieces end
 // is arbitrary.
 func Drain[T any](m *Merge, convert func(worker int, piece *vector.Batch) T) ([]T, error) {
+	if m.overflowed() {
+		return nil, &Overflow{m.pushed.Load(), m.MaxRows}
+	}
+	m.pushed.Store(0)
 	results := make([]T, m.split())
 	err := work.Each(len(m.scratch), len(results), func(worker, piece int) error {
 		results[piece] = convert(worker, m.merge(m.scratch[worker], piece))

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/connector/file"
+	"github.com/reprise/reprise/connector/kafka"
+	"github.com/reprise/reprise/internal/format/json"
+	"github.com/reprise/reprise/internal/publish"
+	"github.com/reprise/reprise/internal/text"
+	"github.com/reprise/reprise/vector"
+)
+
+var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
+
+// topic reads the options that sources and sinks share.
+func (o *options) topic() (kafka.Cluster, kafka.Topic, place) {
+	var cluster kafka.Cluster
+	var topic kafka.Topic
+	brokers, _ := o.required("brokers", "'localhost:9092'")
+	for broker := range strings.SplitSeq(brokers, ",") {
+		cluster.Brokers = append(cluster.Brokers, strings.TrimSpace(broker))
+	}
+	if strings.Contains(brokers, "://") {
+		_ = o.invalid("brokers", "has a scheme").WithHint("write host:port, separated by commas; tls and sasl say how to connect")
+	}
+	if topic.Name, topic.Shown = o.required("topic", "'orders'"); topic.Name != "" && !topicName.MatchString(topic.Name) {
+		_ = o.invalid("topic", "is not the name of one topic").WithHint("a name has up to 249 letters, digits, dots, dashes and underscores")
+	}
+	o.choice("format", "json")
+	o.means("format", "json")
+	o.security(&cluster)
+	return cluster, topic, place{shown: "topic " + topic.Shown, address: brokers + " " + topic.Name, remote: true}
+}
+
+// localFile returns the path that an option names, or "".
+func (o *options) localFile(key string) string {
+	if name, _ := o.get(key); name != "" {
+		return file.Path{Expanded: name, Folder: filepath.Dir(o.sqlPath)}.Resolved()
+	}
+	return ""
+}
+
+func (o *options) security(c *kafka.Cluster) {
+	c.CAFile, c.CertFile, c.KeyFile = o.localFile("tls_ca"), o.localFile("tls_cert"), o.localFile("tls_key")
+	hasFiles := cmp.Or(c.CAFile, c.CertFile, c.KeyFile) != ""
+	if c.TLS = o.flag("tls", hasFiles); hasFiles && !c.TLS {
+		_ = o.invalid("tls", "contradicts tls_ca, tls_cert or tls_key")
+	}
+	if c.CertFile != "" || c.KeyFile != "" {
+		o.required("tls_cert", "'client.pem'")
+		o.required("tls_key", "'client-key.pem'")
+	}
+	c.SASL, c.TokenFile = o.choice("sasl", "plain", "scram-sha-256", "scram-sha-512", "oauthbearer"), o.localFile("token_file")
+	c.Username, _ = o.get("username")
+	c.Password, _ = o.get("password")
+	c.Token, _ = o.get("token")
+	c.TokenURL, _ = o.get("token_url")
+	c.Scope, _ = o.get("scope")
+	switch {
+	case c.SASL == "" && cmp.Or(c.Token, c.TokenFile, c.TokenURL) != "":
+		o.lacks("sasl", "'oauthbearer'")
+	case c.SASL == "" && cmp.Or(c.Username, c.Password) != "":
+		o.lacks("sasl", "'scram-sha-512' or 'plain'")
+	case c.SASL == "":
+	case c.SASL != "oauthbearer" || c.TokenURL != "":
+		o.required("username", "'${KAFKA_USER}'")
+		o.required("password", "'${KAFKA_PASSWORD}'")
+	case c.TokenFile == "":
+		o.required("token", "'${KAFKA_TOKEN}' (or token_file, or token_url)")
+	}
+}
+
+func (s *sourceSpec) configureKafka(o *options) {
+	var config kafka.SourceConfig
+	config.Cluster, config.Topic, s.place = o.topic()
+	o.means("topic", config.Topic.Shown)
+	o.required("horizon", "'source' (whatever the topic keeps), '90 days' or 'forever'")
+	s.reading, s.metadata = reading{input: json.NewInput(s.Stored), hasKeys: true}, kafka.MetadataTypes()
+	start, present := o.get("start")
+	micros, isTime := text.ParseTimestamp(start)
+	switch config.StartLatest = strings.EqualFold(start, "latest"); {
+	case isTime:
+		config.StartTime = time.UnixMicro(micros)
+	case present && !config.StartLatest && !strings.EqualFold(start, "earliest"):
+		_ = o.invalid("start", "is not a place to start").WithHint("write 'earliest', 'latest', or a time such as '2026-03-01 00:00:00'")
+	}
+	o.means("start", strings.ToLower(cmp.Or(start, "earliest")))
+	group, _ := o.get("group")
+	pipeline := strings.TrimSuffix(filepath.Base(o.sqlPath), filepath.Ext(o.sqlPath))
+	config.Group, config.Input = cmp.Or(group, fmt.Sprintf("reprise.%s.%s", pipeline, s.Name)), s.input
+	s.connect = func(with surroundings) connector.Source {
+		config := config
+		config.Files, config.Spool, config.ReadOnly, config.Health = with.Files, with.version.SpoolPath(with.index), with.readOnly, with.health
+		return kafka.NewSource(config)
+	}
+}
+
+func (s *sinkSpec) configureKafka(o *options) {
+	s.marks = publish.MarksAndTime
+	config := kafka.SinkConfig{Columns: s.Columns, Key: s.key, Time: len(s.Columns) + int(s.marks) - 1}
+	config.Cluster, config.Topic, s.place = o.topic()
+	o.flag("marks", true) // records always have them, as headers
+	if times := o.columns("record_time", s.Columns); len(times) > 0 {
+		config.Time = times[0]
+		if kind := s.Columns[config.Time].Type.Kind; len(times) > 1 || kind != vector.Timestamp && kind != vector.TimestampTZ {
+			_ = o.invalid("record_time", "is not one TIMESTAMP or TIMESTAMPTZ column")
+		}
+	}
+	s.connect = func(with surroundings) connector.Sink {
+		config := config
+		config.Workers = with.Workers
+		return kafka.NewSink(config)
+	}
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/sql/bind"
+	"github.com/reprise/reprise/internal/sql/plan"
+)
+
+// mask stands for a secret that was written into the SQL.
+const mask = "********"
+
+// secretPattern finds what looks like a secret, even in SQL that does not parse:
+// the value of a key such as password, and the password in a URL.
+var secretPattern = regexp.MustCompile(`(?i)(?:(?:password|token|secret|jaas\.config)['"]?\s*=\s*|\b(?:password|token)\s+)(?:'((?:[^'\n]|'')+)|"([^"\n]+))` +
+	`|(?:password|token|secret)\s*=\s*([^\s&'",)]+)|://[^/\s:']*:([^\s']+)@`)
+
+// findSecrets returns the start and end of each, but for those that only name a variable.
+func findSecrets(sql string) (spans [][2]int) {
+	for _, match := range secretPattern.FindAllStringSubmatchIndex(sql, -1) {
+		for group := range slices.Chunk(match[2:], 2) {
+			if group[0] >= 0 && variable.ReplaceAllString(sql[group[0]:group[1]], "") != "" {
+				spans = append(spans, [2]int(group))
+			}
+		}
+	}
+	return spans
+}
+
+func replaceSpans(sql string, spans [][2]int, replacement func(secret string) string) string {
+	var out strings.Builder
+	from := 0
+	for _, span := range spans {
+		out.WriteString(sql[from:span[0]] + replacement(sql[span[0]:span[1]]))
+		from = span[1]
+	}
+	return out.String() + sql[from:]
+}
+
+// planOf plans SQL. The excerpts in its errors, and in later ones, show no secret.
+func planOf(name, sql string) (*plan.Pipeline, error) {
+	masked := replaceSpans(sql, findSecrets(sql), func(secret string) string { return strings.Repeat("*", len(secret)) })
+	return bind.Compile(&diag.File{Name: name, Text: sql, Masked: masked})
+}
+
+// conceal returns SQL as it is stored. What only looks like a secret, as in
+// WHERE token = 'x', stays, because masking it would change the meaning.
+func conceal(sql string, meaning map[string]string) string {
+	masked := func(spans [][2]int) string { return replaceSpans(sql, spans, func(string) string { return mask }) }
+	var harmless func(spans [][2]int) [][2]int
+	harmless = func(spans [][2]int) [][2]int {
+		if len(spans) == 0 {
+			return nil
+		}
+		if p, err := planOf("", masked(spans)); err == nil && maps.Equal(p.Meaning(), meaning) {
+			return spans
+		}
+		if half := len(spans) / 2; half > 0 {
+			return slices.Concat(harmless(spans[:half]), harmless(spans[half:]))
+		}
+		return nil
+	}
+	return masked(harmless(findSecrets(sql)))
+}
+
+// noteSecrets adds to a program's list what its errors must not show of one WITH list.
+func (p *Program) noteSecrets(o *options) {
+	for _, option := range o.Options {
+		if !slices.Contains([]string{"brokers", "url", "password", "token", "token_url"}, option.Key) {
+			continue
+		}
+		for _, match := range variable.FindAllStringSubmatch(option.Value, -1) {
+			value, _ := o.lookupEnv(match[1])
+			p.hideValue(value, match[0])
+			p.hideSecrets(value)
+			for broker := range strings.SplitSeq(value, ",") {
+				if option.Key == "brokers" {
+					p.hideValue(strings.TrimSpace(broker), match[0])
+				}
+			}
+		}
+	}
+}
+
+func (p *Program) hideSecrets(text string) {
+	for _, span := range findSecrets(text) {
+		p.hideValue(text[span[0]:span[1]], mask)
+	}
+}
+
+func (p *Program) hideValue(value, shown string) {
+	const shortest = 4 // replacing less would garble messages, and hide nothing
+	if len(value) >= shortest {
+		p.hidden = append(p.hidden, value, shown)
+	}
+}
+
+// redact returns an error without the secrets that a library or a parser put in it.
+func (p *Program) redact(err error) error {
+	if err == nil {
+		return nil
+	}
+	if message := strings.NewReplacer(p.hidden...).Replace(err.Error()); message != err.Error() {
+		return &diag.Error{Class: diag.ClassOf(err), Message: message}
+	}
+	return err
+}

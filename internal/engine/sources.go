@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/connector/file"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/pipeline"
+	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
+)
+
+// The defaults of a source's options, in microseconds.
+const (
+	defaultMaxJump     = 15 * vector.Minute
+	defaultIdleTimeout = vector.Minute
+)
+
+type sourceSpec struct {
+	*plan.Source
+	reading
+	place
+	policy                                    pipeline.Policy
+	maxJump, idleTimeout, closeAfter, horizon int64
+	// metadata is the types that each key of METADATA FROM may have.
+	metadata map[string][]vector.Type
+	connect  func(surroundings) connector.Source
+}
+
+func configureSource(s *plan.Source, o *options) (*sourceSpec, error) {
+	name, err := o.connector("file", "kafka")
+	if err != nil {
+		return nil, err
+	}
+	spec := &sourceSpec{Source: s, horizon: vector.MaxTime}
+	if name == "kafka" {
+		spec.configureKafka(o)
+	} else {
+		spec.configureFile(o)
+	}
+	spec.policy.StopOnBad = o.choice("on_error", "set_aside", "stop") == "stop"
+	spec.policy.StopOnLate = o.choice("on_late", "set_aside", "stop") == "stop"
+	spec.maxJump = o.duration("max_jump", defaultMaxJump)
+	spec.idleTimeout = o.duration("idle_timeout", defaultIdleTimeout)
+	spec.closeAfter = o.duration("close_after", 0)
+	if horizon, _ := o.get("horizon"); !strings.EqualFold(horizon, "forever") && !strings.EqualFold(horizon, "source") {
+		spec.horizon = o.duration("horizon", vector.MaxTime)
+	}
+	spec.metadata["offset"] = []vector.Type{vector.Of(vector.BigInt)}
+	spec.metadata["partition"] = []vector.Type{vector.Of(vector.Integer), vector.Of(vector.BigInt)}
+	for _, m := range s.Metadata {
+		o.fail(spec.checkMetadata(m))
+	}
+	return spec, o.finish()
+}
+
+func (s *sourceSpec) configureFile(o *options) {
+	s.place = o.path()
+	o.means("path", s.shown)
+	s.reading, s.metadata = o.reading(s.Stored, formatOf(s.path.Expanded)), file.MetadataTypes()
+	s.connect = func(with surroundings) connector.Source { return file.NewSource(*s.path, s.input, with.Workers) }
+}
+
+func (s *sourceSpec) checkMetadata(m plan.Metadata) error {
+	allowed, known := s.metadata[m.Key]
+	if !known {
+		holder := "a file"
+		if s.remote {
+			holder = "a Kafka record"
+		}
+		return diag.At(m.Span, "%s has no metadata '%s'", holder, m.Key).Suggest(m.Key, slices.Sorted(maps.Keys(s.metadata)))
+	}
+	if !slices.ContainsFunc(allowed, m.Type.Equal) {
+		return diag.At(m.Span, "the metadata '%s' is %s, not %s", m.Key, allowed[0], m.Type).WithHint("declare %s as %s", m.Name, allowed[0])
+	}
+	return nil
+}
+
+func (s *sourceSpec) open(with surroundings) *source.Source {
+	opened := &source.Source{
+		Source: s.Source, Remote: s.remote, ByRecordTime: s.metadata[connector.RecordTime] != nil, MaxJump: s.maxJump,
+		IdleTimeout: time.Duration(s.idleTimeout) * time.Microsecond, CloseAfter: time.Duration(s.closeAfter) * time.Microsecond,
+	}
+	report := with.health
+	with.health = func(problem error) {
+		opened.Interrupt()
+		report(problem)
+	}
+	opened.Connector = s.connect(with)
+	return opened
+}
