@@ -1,6 +1,7 @@
 version: "2"
 
 run:
+  build-tags: [servers]
   relative-path-mode: cfg
   allow-parallel-runners: true
 
