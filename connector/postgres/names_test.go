@@ -11,9 +11,9 @@ import (
 
 func TestTableNames(t *testing.T) {
 	for written, want := range map[string]tableName{
-		`Sales`:                 {"", "sales"},
-		` Shop . "Daily.Sales"`: {"shop", "Daily.Sales"},
-		`"a""b".ÄB$1`:           {`a"b`, "Äb$1"},
+		`Sales`:                {"", "sales"},
+		`Shop . "Daily.Sales"`: {"shop", "Daily.Sales"},
+		`"a""b".ÄB$1`:          {`a"b`, "Äb$1"},
 	} {
 		if got, err := parseTable(written, written); err != nil || got != want {
 			t.Errorf("%s: got %v, %v; want %v", written, got, err, want)

@@ -213,7 +213,9 @@ func TestOpenSeesCommitInFlight(t *testing.T) {
 	open(t, d.pairs("t"))
 	flight, w, opened := session(t, d.url), newWriter(t, d.pairs("t")), make(chan error)
 	flight.run("BEGIN; UPDATE reprise_cursors SET rows = 7")
-	go func() { opened <- connector.Retry(t.Context(), func(error) {}, func() error { return w.open("owner") }) }()
+	go func() {
+		opened <- connector.Retry(t.Context(), func(error) {}, func() error { return w.open("owner") })
+	}()
 	d.await(someoneWaits)
 	flight.run("COMMIT")
 	if must(t, <-opened); w.cursor.Rows != 7 {
@@ -309,4 +311,29 @@ func TestFrozenServer(t *testing.T) {
 	w := open(t, config)
 	must(t, server.Close())
 	fails(t, w.write("1|a"), "unavailable", "does not answer")
+}
+
+func TestOrdinaryRole(t *testing.T) {
+	t.Parallel()
+	d, role := newDatabase(t), servers.Name(t)
+	d.run(fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD 'hunter2'; CREATE SCHEMA own AUTHORIZATION %[1]s;
+		CREATE TABLE fees (k bigint, v text); GRANT SELECT (k) ON fees TO %[1]s; REVOKE CREATE ON SCHEMA public FROM public`, role))
+	t.Cleanup(func() {
+		must(t, d.conn.run(context.WithoutCancel(t.Context()), fmt.Sprintf("DROP OWNED BY %s; DROP ROLE %[1]s", role)))
+	})
+	address, config := d.address(), d.pairs("t", 0)
+	address.User = url.UserPassword(role, "hunter2")
+	config.URL = address.String()
+	fails(t, newWriter(t, config).open("owner"), "failed", "permission denied")
+	_, err := ReadLookup(t.Context(), config.URL, "fees", "fees", config.Columns)
+	fails(t, err, "failed", "permission denied")
+	_, err = ReadLookup(t.Context(), config.URL, "fees", "fees", config.Columns[:1])
+	must(t, err)
+
+	config.Table = "own.t"
+	old := open(t, config)
+	must(t, old.conn.run(t.Context(), "SET idle_in_transaction_session_timeout = 0; BEGIN; SELECT FROM own.reprise_cursors FOR UPDATE"))
+	w := open(t, config)
+	must(t, w.write("1|a", "1|b"))
+	d.expect("TABLE own.t", "(1,b)")
 }
