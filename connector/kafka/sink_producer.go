@@ -206,7 +206,8 @@ func needsReopening(err error) bool {
 	return slices.ContainsFunc([]error{
 		errUnsettled, context.DeadlineExceeded, kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidTxnState,
 		kerr.InvalidProducerIDMapping, kerr.UnknownProducerID, kerr.OutOfOrderSequenceNumber, kerr.TransactionAbortable,
-		kerr.ConcurrentTransactions, kerr.OperationNotAttempted, kerr.TransactionCoordinatorFenced,
+		kerr.ConcurrentTransactions, kerr.OperationNotAttempted, kerr.TransactionCoordinatorFenced, kerr.UnknownServerError,
+		kerr.OffsetOutOfRange,
 	}, func(target error) bool { return errors.Is(err, target) })
 }
 

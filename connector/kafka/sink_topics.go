@@ -69,9 +69,6 @@ func askForLog(ctx context.Context, client *kgo.Client, topic string) (*topicLog
 
 func listBound(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), topic string, partitions int) ([]int64, error) {
 	listed, err := list(ctx, topic)
-	if shards, partial := errors.AsType[*kadm.ShardErrors](err); partial {
-		err = shards.Errs[0].Err
-	}
 	if err == nil {
 		err = listed.Error()
 	}

@@ -5,7 +5,9 @@ package sink
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -132,6 +134,36 @@ func TestACommitOfUnknownOutcome(t *testing.T) {
 			holds(t, out.rows, contract.Numbered(0, 7))
 		})
 	}
+}
+
+func TestShortOutagesAtEveryKindOfRequest(t *testing.T) {
+	out := newTopic(t, 3, nil)
+	g, random := out.gated(), rand.New(rand.NewPCG(1, 2))
+	sink, rows := out.open(0), int64(0)
+	for _, kind := range []kmsg.Key{
+		kmsg.ApiVersions, kmsg.Metadata, kmsg.ListOffsets, kmsg.Fetch, kmsg.FindCoordinator,
+		kmsg.InitProducerID, kmsg.DescribeConfigs, kmsg.Produce, kmsg.EndTxn,
+	} {
+		for _, answered := range []bool{false, true} {
+			outage, over := time.Duration(random.IntN(60))*time.Millisecond, make(chan struct{})
+			g.at(kind, answered, func() bool {
+				g.down.Store(true)
+				time.AfterFunc(outage, func() { g.down.Store(false); close(over) })
+				return false
+			})
+			rows += 5
+			must(t, connector.Retry(t.Context(), func(error) {}, func() error {
+				must(t, sink.Close())
+				cursor, err := sink.Open(t.Context(), "owner", 1)
+				if err != nil {
+					return err
+				}
+				return out.write(sink, cursor.Rows, rows)
+			}))
+			await(t, over)
+		}
+	}
+	holds(t, out.rows, contract.Numbered(0, rows))
 }
 
 func TestASilentBrokerIsGivenUpOn(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -34,8 +35,23 @@ type pipeline struct {
 
 const source = "CREATE SOURCE input (name VARCHAR, n BIGINT) WITH (connector = 'file', path = 'in.jsonl', format = 'json');\n"
 
+var built struct {
+	sync.Mutex
+	path string
+}
+
+// binaryPath asks the go command once, and not from every test at the same time.
+func binaryPath(t *testing.T) string {
+	built.Lock()
+	defer built.Unlock()
+	if built.path == "" {
+		built.path = servers.Binary(t)
+	}
+	return built.path
+}
+
 func newPipeline(t *testing.T) *pipeline {
-	p := &pipeline{T: t, binary: servers.Binary(t), folder: t.TempDir()}
+	p := &pipeline{T: t, binary: binaryPath(t), folder: t.TempDir()}
 	p.append()
 	return p
 }
