@@ -51,6 +51,10 @@ func runChild(task string, args []string) error {
 			fmt.Print(rows)
 			return err
 		})
+	case task == "read" && len(args) == 2:
+		return readTopic(args[0], args[1])
+	case task == "copy" && len(args) == 2:
+		return copyRows(args[0], args[1])
 	case task == "version":
 		return withDuckDB(func(db *sql.DB) error {
 			var version string

@@ -28,9 +28,11 @@ func compare(db *sql.DB, reprise, duckdb string) (rows int64, err error) {
 }
 
 func readText(glob string) string {
-	return fmt.Sprintf(`FROM read_csv('%s', header = true, all_varchar = true, allow_quoted_nulls = false,
-		delim = ',', quote = '"', escape = '"', comment = '', skip = 0)`, strings.ReplaceAll(glob, "'", "''"))
+	return fmt.Sprintf(`FROM read_csv(%s, header = true, all_varchar = true, allow_quoted_nulls = false,
+		delim = ',', quote = '"', escape = '"', comment = '', skip = 0)`, quoted(glob))
 }
+
+func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // surplus reports the rows that one table has and the other lacks, duplicates counted.
 func surplus(db *sql.DB, table, other string) error {

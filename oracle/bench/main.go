@@ -1,5 +1,6 @@
 // Bench times Reprise against DuckDB on generated JSON, checks that the two
-// agree, and prints a Markdown table. Run it with `make bench`.
+// agree, and prints a Markdown table. It then times Reprise against bare clients
+// of Kafka and PostgreSQL. Run it with `make bench`.
 //
 // Each data folder keeps SHAPE.sql and SHAPE.duckdb.sql, to be run by hand.
 package main
@@ -18,10 +19,11 @@ import (
 const startUpRows = 1000
 
 type options struct {
-	rows, runs    int
-	schemas       []schema
-	shapes        []shape
-	data, reprise string
+	rows, runs              int
+	schemas                 []schema
+	shapes                  []shape // over files
+	serverShapes            []shape
+	data, reprise, services string
 }
 
 func main() {
@@ -37,15 +39,18 @@ func main() {
 	}
 }
 
-func parseOptions() (options, error) {
+func parseOptions(arguments []string) (options, error) {
 	var o options
-	flag.IntVar(&o.rows, "rows", 8_000_000, "input rows for each shape, at a million for each hour of event time")
-	flag.IntVar(&o.runs, "runs", 5, "timed runs of each side, after one warm-up")
+	flag.IntVar(&o.rows, "rows", 8_000_000, "input rows for each shape, at a million for each hour of event time; those on servers take at most 2000000")
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of each side, after one warm-up; at most 3 on servers")
 	flag.StringVar(&o.data, "data", ".cache/bench", "folder that keeps the generated input")
 	flag.StringVar(&o.reprise, "reprise", "bin/reprise", "the binary to measure")
+	flag.StringVar(&o.services, "services", "scripts/services", "the script that runs Kafka and PostgreSQL")
 	schemaNames := flag.String("schema", "", "run only these schemas, separated by commas")
 	shapeNames := flag.String("shape", "", "run only these shapes, separated by commas")
-	flag.Parse()
+	if err := flag.CommandLine.Parse(arguments); err != nil {
+		return o, err
+	}
 
 	switch {
 	case flag.NArg() > 0:
@@ -57,7 +62,9 @@ func parseOptions() (options, error) {
 	}
 	var problems [4]error
 	o.schemas, problems[0] = choose(schemas(), *schemaNames, func(s schema) string { return s.name })
-	o.shapes, problems[1] = choose(shapes(), *shapeNames, func(s shape) string { return s.name })
+	o.shapes, problems[1] = choose(append(shapes(), serverShapes()...), *shapeNames, func(s shape) string { return s.name })
+	o.serverShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.onServers == nil })
+	o.shapes = slices.DeleteFunc(o.shapes, func(s shape) bool { return s.onServers != nil })
 	o.data, problems[2] = filepath.Abs(o.data)
 	o.reprise, problems[3] = filepath.Abs(o.reprise)
 	return o, errors.Join(problems[:]...)
@@ -84,13 +91,31 @@ func choose[T any](all []T, list string, nameOf func(T) string) ([]T, error) {
 }
 
 func runBench() error {
-	o, err := parseOptions()
+	arguments := os.Args[1:]
+	serversAreUp := len(arguments) > 0 && arguments[0] == serversCommand
+	if serversAreUp {
+		arguments = arguments[1:]
+	}
+	o, err := parseOptions(arguments)
 	if err != nil {
 		return err
 	}
 	if _, err := os.Stat(o.reprise); err != nil {
 		return fmt.Errorf("%w; run `make build` first", err)
 	}
+	if serversAreUp {
+		return runServerShapes(o)
+	}
+	if len(o.shapes) > 0 {
+		err = runFileShapes(o)
+	}
+	if err == nil && len(o.serverShapes) > 0 {
+		err = withServers(o)
+	}
+	return err
+}
+
+func runFileShapes(o options) error {
 	version, err := child("", "version")
 	if err != nil {
 		return err

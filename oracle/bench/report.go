@@ -9,8 +9,8 @@ import (
 )
 
 func printHeading(o options, duckdbVersion string) {
-	fmt.Printf("%s, %d cores, %s/%s, DuckDB %s. %d input rows in %d files (start-up: %d rows); median of %d runs.\n\n",
-		processorName(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, duckdbVersion, o.rows, fileCount, startUpRows, o.runs)
+	fmt.Printf("%s, DuckDB %s. %d input rows in %d files (start-up: %d rows); median of %d runs.\n\n",
+		machine(), duckdbVersion, o.rows, fileCount, startUpRows, o.runs)
 	fmt.Println("| schema | shape | result rows | Reprise s | CPU s | MiB | DuckDB s | CPU s | MiB | ratio | target | met |")
 	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|---|---|")
 }
@@ -19,17 +19,22 @@ func tableRow(s schema, query shape, result outcome) string {
 	ratio := result.duckdb.wall / result.reprise.wall
 	target, met := "", ""
 	if query.speedup > 0 {
-		target, met = fmt.Sprintf("%gx", query.speedup), "yes"
+		target = fmt.Sprintf("%gx", query.speedup)
 		if query.memory > 0 {
 			target += fmt.Sprintf(", under %g MiB", query.memory)
 		}
-		if ratio < query.speedup || query.memory > 0 && result.reprise.peak >= query.memory {
-			met = "**no**"
-		}
+		met = verdict(ratio >= query.speedup && (query.memory == 0 || result.reprise.peak < query.memory))
 	}
 	cost := func(s sample) string { return fmt.Sprintf("%.2f | %.2f | %.0f", s.wall, s.cpu, s.peak) }
 	return fmt.Sprintf("| %s | %s | %s | %s | %s | %.2fx | %s | %s |",
 		s.name, query.name, result.rows, cost(result.reprise), cost(result.duckdb), ratio, target, met)
+}
+
+func verdict(met bool) string {
+	if met {
+		return "yes"
+	}
+	return "**no**"
 }
 
 // printMemoryFloor shows how much peak memory a child inherits from this process.
@@ -41,6 +46,10 @@ func printMemoryFloor() error {
 	fmt.Printf("\nMiB is peak resident memory; a program that does nothing measures %.0f. "+
 		"The ratio is DuckDB's wall time over Reprise's.\n", idle.peak)
 	return nil
+}
+
+func machine() string {
+	return fmt.Sprintf("%s, %d cores, %s/%s", processorName(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 }
 
 func processorName() string {
