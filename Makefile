@@ -3,20 +3,28 @@ LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 # These packages start no goroutines, so the race detector would only slow their tests down.
 SEQUENTIAL := /(vector|internal/(sql|expr|function|text|format))(/|$$)
+# These test the binary from outside, where the race detector does not see.
+OUTSIDE := /tests/servers(/|$$)
+# These mostly wait for a server, so they run only once, under the race detector.
+CLIENTS := /(connector/(kafka|postgres)|tests/contract)(/|$$)
+
+# Tests that need Kafka or PostgreSQL have a tag. The test cache sees neither a server nor the binary.
+TEST := test -tags servers -count=1
+PACKAGES := go list -tags servers ./...
 
 .PHONY: build test test-on-servers lint bench compiler
 
 build:
 	CGO_ENABLED=0 go build -o bin/reprise ./cmd/reprise
 
-# Tests that need Kafka or PostgreSQL have the tag "servers". No result that depends on a server is taken from the cache.
 test: compiler
 	scripts/services with $(MAKE) --no-print-directory test-on-servers
 
 test-on-servers:
-	CGO_ENABLED=0 go test -tags servers -count=1 ./...
-	CGO_ENABLED=1 go test -tags servers -count=1 -race -short $$(go list -tags servers ./... | grep -Ev '$(SEQUENTIAL)')
-	CGO_ENABLED=1 go -C oracle test -tags servers -count=1 ./...
+	CGO_ENABLED=0 go $(TEST) $$($(PACKAGES) | grep -Ev '$(CLIENTS)')
+	CGO_ENABLED=1 go $(TEST) -race $$($(PACKAGES) | grep -E '$(CLIENTS)')
+	CGO_ENABLED=1 go $(TEST) -race -short $$($(PACKAGES) | grep -Ev -e '$(CLIENTS)' -e '$(SEQUENTIAL)' -e '$(OUTSIDE)')
+	CGO_ENABLED=1 go -C oracle $(TEST) ./...
 
 lint: compiler $(LINT)
 	CGO_ENABLED=0 go vet -tags servers ./...
