@@ -23,6 +23,8 @@ type sink struct {
 	// known is the last cursor that this process read or committed as the topic's
 	// writer. It outlives Close, to show whether another process came in between.
 	known *cursorRecord
+	// predecessor is the session that this process took over from, if any.
+	predecessor string
 
 	producer *producer
 	encoder  *recordEncoder

@@ -30,6 +30,11 @@ func (s *sink) claim(ctx context.Context, owner string, version int) error {
 	if err != nil {
 		return err
 	}
+	// A broker acknowledges a commit before it marks it in the log, so only
+	// fencing makes sure that this process's last one can be seen.
+	if s.known != nil && s.known.Rows > 0 && (stored == nil || stored.Rows < s.known.Rows) {
+		return s.startAgain(diag.New(diag.Refused, "%s has lost the cursor of topic %s", cursorTopic, s.Topic.Shown))
+	}
 	log, err := describeLog(ctx, client, s.Topic.Name)
 	if err != nil {
 		return err
@@ -44,8 +49,8 @@ func (s *sink) claim(ctx context.Context, owner string, version int) error {
 	next.TopicID, next.Ends = log.shownID(), log.ends
 	// Should the claim fail, the session before it is still no successor.
 	s.known = &cursorRecord{Rows: next.Rows}
-	if stored != nil {
-		s.known.Session = stored.Session
+	if stored != nil && stored.Session != s.session {
+		s.predecessor = stored.Session
 	}
 	if stored != nil && stored.Owner == owner {
 		return s.commit(ctx, next, nil, nil)
@@ -68,15 +73,10 @@ func (s *sink) readUncontested(ctx context.Context, before int64) (*cursorRecord
 	if stored != nil && stored.Format != cursorFormat {
 		return nil, s.startAgain(diag.New(diag.Refused, "the cursor of topic %s, in %s, is damaged or from a newer Reprise", s.Topic.Shown, cursorTopic))
 	}
-	if s.known != nil {
-		if stored != nil && !s.expects(stored) {
-			return nil, diag.New(diag.Refused, "another process has taken over topic %s", s.Topic.Shown).
-				WithHint("it was started while this one was running, paused or cut off, usually with a copy of its state folder").
-				WithWay("go on", "leave that process running, and do not start this one again")
-		}
-		if s.known.Rows > 0 && (stored == nil || stored.Rows < s.known.Rows) {
-			return nil, s.startAgain(diag.New(diag.Refused, "%s has lost the cursor of topic %s", cursorTopic, s.Topic.Shown))
-		}
+	if s.known != nil && stored != nil && !s.expects(stored) {
+		return nil, diag.New(diag.Refused, "another process has taken over topic %s", s.Topic.Shown).
+			WithHint("it was started while this one was running, paused or cut off, usually with a copy of its state folder").
+			WithWay("go on", "leave that process running, and do not start this one again")
 	}
 	for _, record := range history.pending {
 		// The last writer's open transaction is no claim: the checks on its cursor decide.
@@ -89,7 +89,7 @@ func (s *sink) readUncontested(ctx context.Context, before int64) (*cursorRecord
 
 // expects reports whether c is from this process, or the one that it is taking over from.
 func (s *sink) expects(c *cursorRecord) bool {
-	return c.Session == s.session || s.known != nil && c.Session == s.known.Session
+	return c.Session == s.session || s.predecessor != "" && c.Session == s.predecessor
 }
 
 // resume carries the stored cursor into next, if the topic is as it was left.

@@ -51,6 +51,8 @@ type Options struct {
 type Config struct {
 	Options
 	ChunkBytes, StepBytes, BatchRows int
+	// ResultBytes is the room for one step's results. It is Memory, or 1 GiB if that is more.
+	ResultBytes int64
 	// Files holds the state folder and the output. Input is always read from the
 	// operating system.
 	Files     disk.FS
@@ -68,6 +70,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.State = cmp.Or(c.State, DefaultState)
 	c.Workers = cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
 	c.Memory = cmp.Or(c.Memory, DefaultMemory)
+	c.ResultBytes = cmp.Or(c.ResultBytes, max(c.Memory, 1<<30))
 	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, DefaultCheckpointInterval)
 	c.ChunkBytes = cmp.Or(c.ChunkBytes, defaultChunkBytes)
 	c.StepBytes = cmp.Or(c.StepBytes, min(c.Workers*stepBytesPerWorker, maxStepBytes))

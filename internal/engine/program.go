@@ -138,7 +138,7 @@ func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options
 	}
 	config := pipeline.Config{
 		Plan: p.plan, PlanHash: p.definition.Hash(), Version: version, Input: input,
-		BatchRows: c.BatchRows, Memory: c.Memory, CheckpointInterval: c.CheckpointInterval, StatusCommand: c.Command("status"),
+		BatchRows: c.BatchRows, Memory: c.Memory, ResultBytes: c.ResultBytes, CheckpointInterval: c.CheckpointInterval, StatusCommand: c.Command("status"),
 		LoadLookup: func(lookup int, digest string) (*vector.Batch, error) {
 			contents, err := s.Lookup(digest)
 			if err != nil {

@@ -31,9 +31,10 @@ type Config struct {
 	// LoadLookup returns the rows of a lookup's pinned copy.
 	LoadLookup func(lookup int, digest string) (*vector.Batch, error)
 	// BatchRows caps the rows that enter the operators at a time. Zero is no cap.
-	BatchRows          int
-	Memory             int64
-	CheckpointInterval time.Duration
+	BatchRows int
+	// Memory bounds the operators' state, and ResultBytes one step's results for a sink.
+	Memory, ResultBytes int64
+	CheckpointInterval  time.Duration
 	// Horizon is how long a day's checkpoint is kept, in microseconds.
 	Horizon int64
 	// StatusCommand is how to see the version's status, for messages.
@@ -58,16 +59,13 @@ type Pipeline struct {
 	packers    []*store.Packer
 }
 
-// minResultBytes is the room for one step's results, however little state is allowed.
-const minResultBytes = 1 << 30
-
 func newPipeline(config Config) *Pipeline {
 	if config.BatchRows == 0 {
 		config.BatchRows = math.MaxInt
 	}
 	p := &Pipeline{
 		Config: config,
-		graph:  exec.Build(config.Plan, config.Input.Workers, max(config.Memory, minResultBytes)),
+		graph:  exec.Build(config.Plan, config.Input.Workers, config.ResultBytes),
 		at:     store.Start(len(config.Plan.Sources), len(config.Plan.Sinks)),
 		loaded: make([]string, len(config.Plan.Lookups)),
 	}
@@ -117,7 +115,7 @@ func (p *Pipeline) compute(step *source.Step, lookups []string, isNew bool) (*st
 			return p.packers[worker].Pack(piece, record)
 		})
 		if overflow, ok := errors.AsType[*order.Overflow](err); ok {
-			need := float64(max(p.Memory, minResultBytes)) * float64(overflow.Rows) / float64(overflow.MaxRows)
+			need := float64(p.ResultBytes) * float64(overflow.Rows) / float64(overflow.MaxRows)
 			return nil, diag.New(diag.Failed, "sink %s: %w", p.Plan.Sinks[sink].Name, err).
 				WithHint("nothing is lost; if that is far more than you expect, look for a join with a busy key or a wide band").
 				WithWay("allow more", p.withMemory(int64(need)))

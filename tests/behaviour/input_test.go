@@ -201,10 +201,10 @@ func TestRunningAheadOfAQuietPartitionIsBounded(t *testing.T) {
 func TestMemoryLimitStopsTheRunAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	p, rows := crowded(t)
-	err := p.try(t.Context(), source.CaughtUp)
-	p.expectError(err, diag.Failed, "the limit is 4.0 MiB")
+	p.config.Memory = 64 << 10
+	err := p.try(t.Context(), source.End)
+	p.expectError(err, diag.Failed, "the limit is 64 KiB")
 	p.expectError(err, diag.Failed, " --memory ")
-	p.awaitWaitingFor("in/p1")
 	p.config.Memory, p.config.StepBytes = 0, 0
 	p.run(source.End)
 	if got := p.status().Sinks["pairs"].Rows; got != int64(rows) {
