@@ -1,0 +1,206 @@
+package kafka
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/vector"
+)
+
+// maxChunkBytes is the most that one batch, with the few beside it, may expand to.
+const maxChunkBytes = 512 << 20
+
+// The words of a position's proof.
+const (
+	proofSum   = iota // of the hashes of all records
+	proofEnd          // the offset past the last record, or 0 if there was none
+	proofHash         // of that record
+	proofEpoch        // of the leader that wrote it
+)
+
+// decoder is what one worker needs to load chunks.
+type decoder struct {
+	format.Decoder
+	opener
+}
+
+// An entry is what a chunk keeps of a record.
+type entry struct {
+	offset, milliseconds int64
+	hash                 uint64
+	epoch                int32
+	// The value is in the chunk's lines, unless it was altered to make a line.
+	// Then it is in the extras, like the other two.
+	key, value, headers vector.Span
+	altered, nullKey    bool
+}
+
+// chunk is whole batches of one partition, less any records outside its offsets.
+type chunk struct {
+	reader       *reader
+	want, size   int
+	limit        int64
+	before, own  *turn
+	start, added connector.Position
+	err          error
+
+	lines, extras    []byte
+	rows, tombstones []entry
+}
+
+// Size implements [connector.Chunk].
+func (c *chunk) Size() int { return c.size }
+
+// Load implements [connector.Chunk].
+func (c *chunk) Load(worker format.Decoder, rows *format.Rows, offsets []int64) []int64 {
+	d, source := worker.(*decoder), c.reader.source
+	rows.Records, rows.Bad = rows.Records[:0], rows.Bad[:0]
+	if c.err = c.unpack(&d.opener); c.err != nil || len(c.rows) == 0 {
+		return offsets
+	}
+	source.recordBytes.Store(int64((len(c.lines) + len(c.extras)) / len(c.rows)))
+	c.lines = slices.Grow(c.lines, format.Padding)
+	d.Decode(source.layout, c.lines, rows)
+	for i, bad := range rows.Bad {
+		if value := bytes.TrimLeft(c.value(bad.Row), jsonSpace); len(value) == 0 {
+			rows.Bad[i].Reason = "the value is empty; each record must hold one JSON object"
+		} else if value[0] != '{' {
+			rows.Bad[i].Reason = fmt.Sprintf("the value starts with %q; each record must hold one JSON object", value[:1])
+		}
+	}
+	for i := range c.rows {
+		offsets = append(offsets, c.rows[i].offset)
+	}
+	return offsets
+}
+
+// unpack takes the chunk's turn, and copies out its records.
+func (c *chunk) unpack(o *opener) error {
+	batches, err := c.reader.take(c)
+	if err != nil {
+		return err
+	}
+	for i := range batches {
+		records := o.scan(&batches[i], c.before.end, c.own.end)
+		if len(c.lines)+len(c.extras)+len(records.data) > maxChunkBytes {
+			return fmt.Errorf("the batch at offset %d expands past the limit of %d MiB; produce smaller batches", batches[i].FirstOffset, maxChunkBytes>>20)
+		}
+		c.lines = slices.Grow(c.lines, len(records.data)+format.Padding)
+		for records.next() {
+			c.add(&records.record, batches[i].PartitionLeaderEpoch)
+		}
+		if records.err != nil {
+			return records.err
+		}
+	}
+	c.added = c.measure(c.own.end)
+	return nil
+}
+
+const jsonSpace = " \t\r\n"
+
+func (c *chunk) add(r *record, epoch int32) {
+	e := entry{offset: r.offset, milliseconds: r.milliseconds, hash: r.hash(), epoch: epoch, nullKey: r.key == nil}
+	if r.value == nil {
+		c.tombstones = append(c.tombstones, e)
+		return
+	}
+	e.key, e.headers = keep(&c.extras, r.key), keep(&c.extras, r.headers)
+	if len(r.value) > 0 && r.value[0] == '{' && bytes.IndexByte(r.value, '\n') < 0 {
+		e.value = keep(&c.lines, r.value)
+	} else {
+		e.value, e.altered = keep(&c.extras, r.value), true
+		c.lines = appendAsLine(c.lines, r.value)
+	}
+	c.lines, c.rows = append(c.lines, '\n'), append(c.rows, e)
+}
+
+func keep(buffer *[]byte, data []byte) vector.Span {
+	start := len(*buffer)
+	*buffer = append(*buffer, data...)
+	return vector.Span{Start: int32(start), End: int32(len(*buffer))}
+}
+
+// appendAsLine makes a value give exactly one row. JSON treats both line endings
+// alike, and a blank line would give no row at all.
+func appendAsLine(lines, value []byte) []byte {
+	if len(bytes.TrimLeft(value, jsonSpace)) == 0 {
+		return append(lines, '?')
+	}
+	for _, b := range value {
+		if b == '\n' {
+			b = '\r'
+		}
+		lines = append(lines, b)
+	}
+	return lines
+}
+
+func (c *chunk) extra(span vector.Span) []byte { return c.extras[span.Start:span.End] }
+
+func (c *chunk) value(row int) []byte {
+	e := &c.rows[row]
+	if e.altered {
+		return c.extra(e.value)
+	}
+	return c.lines[e.value.Start:e.value.End]
+}
+
+// measure returns what the chunk's records before an offset add to a position.
+func (c *chunk) measure(offset int64) connector.Position {
+	before := func(entries []entry) []entry {
+		count, _ := slices.BinarySearchFunc(entries, offset, func(e entry, offset int64) int { return cmp.Compare(e.offset, offset) })
+		return entries[:count]
+	}
+	tombstones := before(c.tombstones)
+	added := connector.Position{Offset: offset, Tombstones: int64(len(tombstones))}
+	for _, entries := range [][]entry{before(c.rows), tombstones} {
+		for i := range entries {
+			added.Proof[proofSum] += entries[i].hash
+		}
+		if n := len(entries); n > 0 && uint64(entries[n-1].offset) >= added.Proof[proofEnd] {
+			last := entries[n-1]
+			added.Proof[proofEnd], added.Proof[proofHash], added.Proof[proofEpoch] = uint64(last.offset+1), last.hash, uint64(last.epoch)
+		}
+	}
+	return added
+}
+
+func (c *chunk) after(added connector.Position) connector.Position {
+	sum := c.start.Proof[proofSum] + added.Proof[proofSum]
+	if added.Proof[proofEnd] == 0 {
+		added.Proof = c.start.Proof
+	}
+	added.Proof[proofSum], added.Tombstones = sum, c.start.Tombstones+added.Tombstones
+	return added
+}
+
+// Place implements [connector.Chunk].
+func (c *chunk) Place(start connector.Position) (connector.Position, error) {
+	switch {
+	case has[*diag.Error](c.err):
+		return start, c.err
+	case c.err != nil:
+		return start, fmt.Errorf("cannot read %s at offset %d: %w", c.reader.name, start.Offset, c.err)
+	}
+	c.start = start
+	return c.after(c.added), nil
+}
+
+// PositionAt implements [connector.Chunk].
+func (c *chunk) PositionAt(offset int64) connector.Position { return c.after(c.measure(offset)) }
+
+// Record implements [connector.Chunk].
+func (c *chunk) Record(row int) (raw []byte, line int64) { return bytes.Clone(c.value(row)), 0 }
+
+// Release implements [connector.Chunk].
+func (c *chunk) Release() {
+	source := c.reader.source
+	*c = chunk{lines: c.lines[:0], extras: c.extras[:0], rows: c.rows[:0], tombstones: c.tombstones[:0]}
+	source.chunks.Put(c)
+}

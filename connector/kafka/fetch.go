@@ -1,0 +1,202 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise/reprise/connector"
+)
+
+// The partitions share fetchBudget, and each holds at most two fetches. A broker
+// always sends the first batch whole, whatever its size.
+const (
+	fetchBudget   = 32 << 20
+	minFetchBytes = 64 << 10
+	maxFetchBytes = 4 << 20
+)
+
+// readCommitted is the isolation level of every request.
+const readCommitted = 1
+
+var errNoRecords = errors.New("the broker sent none of the records that it lists")
+
+// A partitionLog is what the readers of one partition share, so that one that
+// starts where another stopped fetches nothing twice.
+type partitionLog struct {
+	source   *source
+	number   int32
+	identity uint64
+	end      atomic.Int64 // as of the last poll
+	checked  term         // when Poll last checked what was read
+
+	mutex   sync.Mutex
+	current run
+	ahead   *fetch
+	// agreed is the last answer about where an epoch ends, and when it was given.
+	agreed   anchor
+	agreedIn term
+}
+
+// A fetch asks for a partition's records from an offset on. The fields after
+// done are set before it closes.
+type fetch struct {
+	partition int32
+	offset    int64
+	term      term
+	done      chan struct{}
+	run       run
+	err       error
+}
+
+func (v *view) newFetch(partition int32, offset int64) *fetch {
+	return &fetch{partition: partition, offset: offset, term: v.term(partition), done: make(chan struct{})}
+}
+
+// read returns a run that covers an offset, for a reader that has come as far as
+// an anchor.
+func (l *partitionLog) read(ctx context.Context, offset int64, last anchor) (run, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.current.covers(offset) {
+		return l.current, nil
+	}
+	s := l.source
+	fetched, found, err := s.spool.read(l.identity, offset)
+	if err == nil && !found {
+		err = s.retry(ctx, func(ctx context.Context) (err error) {
+			fetched, err = l.download(ctx, offset, last)
+			return err
+		})
+	}
+	if err != nil {
+		return run{}, err
+	}
+	l.current = fetched
+	return fetched, nil
+}
+
+func (l *partitionLog) download(ctx context.Context, offset int64, last anchor) (run, error) {
+	s := l.source
+	v, err := s.lastView(ctx)
+	if err != nil {
+		return run{}, err
+	}
+	if v.identityOf(l.number) != l.identity || int(l.number) >= len(v.partitions) {
+		return run{}, connector.ErrMoved
+	}
+	if err := l.confirm(ctx, v, last); err != nil {
+		return run{}, err
+	}
+	f := l.awaitAhead(ctx, v, offset)
+	if f == nil {
+		f = v.newFetch(l.number, offset)
+		if s.fetch(ctx, v, v.fetchBytes(), f); f.err != nil {
+			return run{}, f.err
+		}
+	}
+	if f.run.to < l.end.Load() {
+		l.ahead = v.newFetch(l.number, f.run.to)
+		s.fetchAhead(v, l.ahead)
+	}
+	if !v.compacted {
+		return f.run, nil
+	}
+	return s.spool.write(l.identity, f.run)
+}
+
+// awaitAhead returns the fetch that was started early, if it is of use.
+func (l *partitionLog) awaitAhead(ctx context.Context, v *view, offset int64) *fetch {
+	f := l.ahead
+	if l.ahead = nil; f == nil || f.offset != offset || f.term != v.term(l.number) {
+		return nil
+	}
+	select {
+	case <-f.done:
+		if f.err == nil {
+			return f
+		}
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+// finish lets go of a run that has been dealt out.
+func (l *partitionLog) finish(dealt run) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.current.to == dealt.to {
+		l.current = run{}
+	}
+}
+
+// fetchAhead starts fetches for partitions that have one leader. A failure is
+// left for the reader to meet again.
+func (s *source) fetchAhead(v *view, fetches ...*fetch) {
+	s.background.Go(func() {
+		ctx, cancel := context.WithTimeout(s.lifetime, maxAttempt)
+		defer cancel()
+		s.fetch(ctx, v, v.fetchBytes(), fetches...)
+	})
+}
+
+func (v *view) fetchBytes() int32 {
+	return int32(min(max(fetchBudget/len(v.partitions), minFetchBytes), maxFetchBytes))
+}
+
+// fetch carries out fetches for partitions that have one leader, in one request.
+func (s *source) fetch(ctx context.Context, v *view, size int32, fetches ...*fetch) {
+	topic := kmsg.NewFetchRequestTopic()
+	topic.Topic, topic.TopicID = s.Topic.Name, v.topicID
+	for _, f := range fetches {
+		partition := kmsg.NewFetchRequestTopicPartition()
+		partition.Partition, partition.FetchOffset = f.partition, f.offset
+		partition.CurrentLeaderEpoch, partition.PartitionMaxBytes = f.term.epoch, size
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	// It asks only for what is known to be there, so it never waits.
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel, request.MaxBytes, request.Topics = readCommitted, fetchBudget, []kmsg.FetchRequestTopic{topic}
+	response, err := request.RequestWith(ctx, s.client.Broker(int(v.partitions[fetches[0].partition].leader)))
+	answers := map[int32]*kmsg.FetchResponseTopicPartition{}
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+		for _, topic := range response.Topics {
+			for i := range topic.Partitions {
+				answers[topic.Partitions[i].Partition] = &topic.Partitions[i]
+			}
+		}
+	}
+	for _, f := range fetches {
+		if f.err = err; err == nil {
+			f.run, f.err = v.accept(f.offset, answers[f.partition], len(fetches) == 1)
+		}
+		close(f.done)
+	}
+}
+
+// accept makes a run that is not empty from the answer for one partition. Alone
+// says that no other partition can have crowded it out.
+func (v *view) accept(offset int64, answer *kmsg.FetchResponseTopicPartition, alone bool) (run, error) {
+	switch {
+	case answer == nil: // The client is over its quota.
+		return run{}, &connector.Unavailable{Cause: errNoRecords}
+	case answer.ErrorCode == kerr.OffsetOutOfRange.Code, answer.ErrorCode == 0 && answer.HighWatermark <= offset:
+		return run{}, connector.ErrMoved
+	case answer.ErrorCode != 0:
+		return run{}, kerr.ErrorForCode(answer.ErrorCode)
+	}
+	fetched, err := committedRun(offset, answer)
+	if alone && v.compacted && len(answer.RecordBatches) == 0 {
+		// Older brokers can compact away the very end of a log.
+		fetched.to = answer.LastStableOffset
+	}
+	if err == nil && fetched.to <= offset {
+		err = &connector.Unavailable{Cause: errNoRecords}
+	}
+	return fetched, err
+}
