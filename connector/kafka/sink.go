@@ -24,7 +24,8 @@ type sink struct {
 	// writer. It outlives Close, to show whether another process came in between.
 	known *cursorRecord
 	// predecessor is the session that this process took over from, if any.
-	predecessor string
+	predecessor     string
+	transactionalID string
 
 	producer *producer
 	encoder  *recordEncoder
@@ -37,7 +38,8 @@ func NewSink(config SinkConfig) connector.Sink {
 
 // Open implements [connector.Sink].
 func (s *sink) Open(ctx context.Context, owner string, version int) (_ connector.Cursor, err error) {
-	if s.producer, err = newProducer(s.Cluster, "reprise-"+owner+"-"+s.Topic.Name); err == nil {
+	s.transactionalID = "reprise-" + owner + "-" + s.Topic.Name
+	if s.producer, err = newProducer(s.Cluster, s.transactionalID); err == nil {
 		err = s.claim(ctx, owner, version)
 	}
 	if err != nil {
@@ -51,6 +53,10 @@ func (s *sink) Open(ctx context.Context, owner string, version int) (_ connector
 // Write implements [connector.Sink].
 func (s *sink) Write(ctx context.Context, batches []*vector.Batch, after connector.Cursor) error {
 	records, err := s.encoder.encode(batches)
+	// The broker may have restarted since the last commit, with no error to show for it.
+	if err == nil && s.producer.disconnected.Swap(false) {
+		err = s.mendMarkers(ctx)
+	}
 	if err != nil {
 		return s.explain(ctx, err)
 	}

@@ -16,6 +16,9 @@ func (s *sink) claim(ctx context.Context, owner string, version int) error {
 	if s.Topic.Name == cursorTopic {
 		return diag.New(diag.Invalid, "topic %s holds the sinks' cursors; give the sink another topic", cursorTopic)
 	}
+	if err := s.mendMarkers(ctx); err != nil {
+		return err
+	}
 	// A process that has been replaced must find that out without fencing.
 	if s.known != nil {
 		if _, err := s.readUncontested(ctx, math.MaxInt64); err != nil {
@@ -24,6 +27,10 @@ func (s *sink) claim(ctx context.Context, owner string, version int) error {
 	}
 	// The transactional id names the owner, so this cannot disturb another.
 	if err := s.producer.identify(ctx); err != nil {
+		return err
+	}
+	// Fencing aborts an open transaction, whose markers can be lost in the same way.
+	if err := s.mendMarkers(ctx); err != nil {
 		return err
 	}
 	stored, err := s.readUncontested(ctx, math.MaxInt64)

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,7 +43,8 @@ var errUnsettled = errors.New("its transaction was interrupted")
 // an Unacceptable one it must be closed. That keeps the client from recovering
 // its producer id, which could fence a successor.
 type producer struct {
-	client *kgo.Client
+	client       *kgo.Client
+	disconnected atomic.Bool // a connection has closed since this was last cleared
 	// batchBytes is how much one partition is sent at a time. The client's own
 	// limit cannot serve: it would refuse a larger record, which may well fit the
 	// topic once it is compressed.
@@ -55,7 +58,10 @@ type producer struct {
 }
 
 func newProducer(cluster Cluster, transactionalID string) (*producer, error) {
-	client, err := cluster.client(
+	p := &producer{batchBytes: usualBatchBytes}
+	var err error
+	p.client, err = cluster.client(
+		kgo.WithHooks(p),
 		kgo.TransactionalID(transactionalID),
 		kgo.TransactionTimeout(transactionTimeout),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -72,8 +78,11 @@ func newProducer(cluster Cluster, transactionalID string) (*producer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &producer{client: client, batchBytes: usualBatchBytes}, nil
+	return p, nil
 }
+
+// OnBrokerDisconnect implements [kgo.HookBrokerDisconnect].
+func (p *producer) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) { p.disconnected.Store(true) }
 
 // patiently runs one exchange within sinkPatience.
 func patiently(ctx context.Context, exchange func(context.Context) error) error {
