@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,10 +12,12 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -36,7 +39,7 @@ func (c Cluster) client(options ...kgo.Opt) (*kgo.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, kgo.DialTLSConfig(config))
+		all = append(all, kgo.Dialer(dialTLS(config)))
 	}
 	if c.SASL != "" {
 		mechanism, err := c.mechanism()
@@ -71,6 +74,39 @@ func (c Cluster) tlsConfig() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+var errPlainPort = errors.New("it answers in plain text")
+
+// dialTLS tells a plain port from a broker that is going down. Both hang up on
+// a handshake, but only the first then answers a plain request.
+func dialTLS(config *tls.Config) func(context.Context, string, string) (net.Conn, error) {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		connection, err := (&tls.Dialer{Config: config}).DialContext(ctx, network, address)
+		if (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) && answersPlainly(ctx, network, address) {
+			return nil, errPlainPort
+		}
+		return connection, err
+	}
+}
+
+// answersPlainly asks for the broker's versions, which tells it nothing secret.
+func answersPlainly(ctx context.Context, network, address string) bool {
+	connection, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return false
+	}
+	defer connection.Close()
+	defer context.AfterFunc(ctx, func() { _ = connection.Close() })()
+	const correlation = 0x52505253
+	if _, err := connection.Write(new(kmsg.RequestFormatter).AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), correlation)); err != nil {
+		return false
+	}
+	var head [8]byte // a length, and the correlation
+	_, err = io.ReadFull(connection, head[:])
+	return err == nil && binary.BigEndian.Uint32(head[4:]) == correlation
 }
 
 func (c Cluster) mechanism() (sasl.Mechanism, error) {
@@ -152,12 +188,20 @@ func adviceFor(err error) string {
 		return "Kafka denies this user the permission; grant it, or change username"
 	case has[*tls.CertificateVerificationError](err):
 		return "the broker's certificate is not trusted; check tls_ca, and the host names in brokers"
-	case has[tls.RecordHeaderError](err):
+	case strings.Contains(err.Error(), "speaking to a tls endpoint"): // The client has no type for this.
+		return "the broker expects TLS on that port; set tls = true"
+	case errors.Is(err, errPlainPort), has[tls.RecordHeaderError](err):
 		return "the broker does not speak TLS on that port; check tls and brokers"
 	case operation != nil && operation.Op == "remote error":
 		return "the broker refused the TLS connection; check tls_cert and tls_key"
 	}
 	return ""
+}
+
+// hungUpAtOnce reports whether a broker gave its versions and then hung up on the
+// first request. It does that to a client that has not logged in.
+func hungUpAtOnce(err error) bool {
+	return has[*kgo.ErrFirstReadEOF](err) && strings.Contains(err.Error(), "SASL")
 }
 
 func isNetworkFailure(err error) bool {

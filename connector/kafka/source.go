@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,9 @@ import (
 // An attempt is short, so that an outage is soon reported. Each one that runs out
 // of time doubles the next, so that a slow link still gets through.
 const firstAttempt, maxAttempt = 5 * time.Second, time.Minute
+
+// maxHangUps is how often a broker that never answered may hang up by chance.
+const maxHangUps = 3
 
 // guessedRecordBytes stands in for the size of a record until some were read.
 const guessedRecordBytes = 256
@@ -82,7 +86,7 @@ func (s *source) connect() (err error) {
 // retry waits out an outage. Any failure ends the term of every partition, so
 // that the topic is described, and what was read is checked, again.
 func (s *source) retry(ctx context.Context, attempt func(context.Context) error) error {
-	patience := firstAttempt
+	patience, hangUps := firstAttempt, 0
 	return connector.Retry(ctx, s.Health, func() error {
 		bounded, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
@@ -92,6 +96,11 @@ func (s *source) retry(ctx context.Context, attempt func(context.Context) error)
 		}
 		if s.failures.Add(1); bounded.Err() != nil {
 			err, patience = fmt.Errorf("no answer from Kafka within %s: %w", patience, bounded.Err()), min(2*patience, maxAttempt)
+		}
+		if s.view.Load() == nil && hungUpAtOnce(err) {
+			if hangUps++; hangUps == maxHangUps {
+				return errors.New("the broker expects a login on that port; set sasl, with username and password or a token")
+			}
 		}
 		return classify(err)
 	})
