@@ -162,3 +162,16 @@ func TestBadRows(t *testing.T) {
 	s.expect("rejected", 0, s.topic+"[0]", "the value is empty", `the value starts with "["`)
 	s.expect("rejected --json", 0, `{\"n\":2}\n{\"n\":3}`)
 }
+
+// With nothing read before the gap, all of history is still there to replay.
+func TestVerifyAcrossAnAcceptedGap(t *testing.T) {
+	s := newSite(t, 1, keepAll())
+	s.declare("", "", everything)
+	s.expect(catchUp, 0)
+	s.produce(at(0, 0), at(0, 1), at(0, 2))
+	s.deleteBefore(2)
+	s.expect(catchUp, 4, "0 to 1")
+	s.expect(catchUp+" --accept-gap", 0)
+	s.wantResult("2")
+	s.expect("verify", 0)
+}
