@@ -69,12 +69,12 @@ func (s *source) connect() (err error) {
 		return err
 	}
 	// These few retries try other brokers. Waiting is left to retry.
-	quick := []kgo.Opt{kgo.RequestRetries(2), kgo.RetryBackoffFn(func(int) time.Duration { return 10 * time.Millisecond })}
-	if s.client, err = s.Cluster.client(quick...); err != nil || s.Group == "" || s.ReadOnly {
+	promptly := kgo.RetryBackoffFn(func(tries int) time.Duration { return time.Duration(tries) * 10 * time.Millisecond })
+	if s.client, err = s.Cluster.client(promptly, kgo.RequestRetries(2)); err != nil || s.Group == "" || s.ReadOnly {
 		return err
 	}
 	// A client of its own keeps a slow coordinator from delaying polls.
-	client, err := s.Cluster.client()
+	client, err := s.Cluster.client(promptly)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func TestSpoolOutlivesATornFrame(t *testing.T) {
 
 	s, err = openSpool(disk.System(), folder, false)
 	must(err)
-	defer s.close()
+	defer func() { must(s.close()) }()
 	if r, err := s.write(partition, run{from: 0, to: 8}); err != nil || r.to != 5 {
 		t.Errorf("an overlapping run became %+v, %v", r, err)
 	}
