@@ -49,6 +49,8 @@ type Sighting struct {
 	Modified time.Time
 	// First is the earliest offset that can still be read.
 	First int64
+	// Written is past End if records wait there behind an open transaction.
+	Written int64
 }
 
 // A Source is a set of partitions that can be read again from any position.

@@ -20,8 +20,11 @@ const (
 	maxFetchBytes = 4 << 20
 )
 
-// readCommitted is the isolation level of every request.
-const readCommitted = 1
+// The isolation levels. Records are only ever read committed.
+const (
+	readUncommitted = 0
+	readCommitted   = 1
+)
 
 var errNoRecords = errors.New("the broker sent none of the records that it lists")
 

@@ -102,6 +102,7 @@ func (s *source) sight(ctx context.Context, v *view, ends []int64, known []conne
 		}
 		seen.Name, seen.Identity = s.partitionName(l.number), l.identity
 		seen.End, seen.First = max(ends[i], seen.Offset), s.spool.reach(l.identity, v.starts[i])
+		seen.Written = v.written[i]
 		l.end.Store(seen.End)
 	}
 	return sightings, nil
@@ -133,7 +134,6 @@ func (s *source) checkBounds(ctx context.Context, v *view, ends []int64, known [
 		return nil
 	}
 	// An open transaction can hold the last stable offset back, but not the log's end.
-	const readUncommitted = 0
 	lengths, err := s.listOffsets(ctx, v, logEnd, readUncommitted)
 	if err != nil {
 		return err

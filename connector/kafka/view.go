@@ -28,6 +28,7 @@ type view struct {
 	topicID    [16]byte
 	partitions []leadership // none if the topic does not exist
 	starts     []int64
+	written    []int64 // high watermarks, taken before any last stable offset that they are compared with
 	compacted  bool
 	policyAt   time.Time
 }
@@ -63,6 +64,9 @@ func (s *source) newView(ctx context.Context) (*view, error) {
 	if len(v.partitions) > 0 {
 		var err error
 		if v.starts, err = s.listOffsets(ctx, v, logStart, readCommitted); err != nil {
+			return nil, err
+		}
+		if v.written, err = s.listOffsets(ctx, v, logEnd, readUncommitted); err != nil {
 			return nil, err
 		}
 		if old := s.view.Load(); old != nil && old.identity == v.identity && time.Since(old.policyAt) < policyLifetime {

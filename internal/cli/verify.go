@@ -19,7 +19,13 @@ func (c *verifyCommand) Run(in *invocation) error {
 		return err
 	}
 	return in.report(result, func(w io.Writer) {
-		say(w, "%s holds: replaying %s in %s gives what was published.", result.Version, count(result.Rows, "row"), count(result.Steps, "step"))
+		proved := "what was published"
+		for _, sink := range result.Sinks {
+			if sink.ComparedRows == 0 && sink.Rows > 0 {
+				proved = "the results in its output log"
+			}
+		}
+		say(w, "%s holds: replaying %s in %s gives %s.", result.Version, count(result.Rows, "row"), count(result.Steps, "step"), proved)
 		for name, sink := range byName(result.Sinks) {
 			if sink.ComparedRows == sink.Rows {
 				say(w, "sink %s: %s, the same byte for byte", name, count(sink.Rows, "row"))

@@ -51,7 +51,7 @@ func (p *Program) Check() (*Check, error) {
 	if err != nil && !errors.Is(err, store.ErrEmpty) {
 		return nil, err
 	}
-	if err == nil && in.latest.Rows() > 0 {
+	if err == nil && hasBegun(in.latest) {
 		if live, err = newStatus(in.version, in.plan, in.definition, in.latest); err != nil {
 			return nil, err
 		}

@@ -129,7 +129,7 @@ func configureAll[D interface{ Declared() plan.Declaration }, S any](
 func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options RunOptions, h *health) pipeline.Config {
 	c := p.config
 	input := source.Config{
-		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now,
+		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now, Notify: c.Notify,
 		Workers: c.Workers, ChunkBytes: c.ChunkBytes, StepBytes: c.StepBytes,
 		CheckStart: func(source int, records iter.Seq[[]byte]) error {
 			spec := p.sources[source]

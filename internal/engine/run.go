@@ -168,7 +168,7 @@ func (r *run) loadHistory() (*store.Definition, store.History, error) {
 	}
 	list := changes(stored, r.definition)
 	switch {
-	case len(list) > 0 && history.Latest.Rows() > 0:
+	case len(list) > 0 && hasBegun(history.Latest):
 		return nil, history, r.changedMeaning(list)
 	case len(list) > 0:
 		return nil, start, r.startOver()
@@ -177,6 +177,14 @@ func (r *run) loadHistory() (*store.Definition, store.History, error) {
 	default:
 		return stored, history, checkSemantics(history.Latest)
 	}
+}
+
+// hasBegun reports whether starting over could give other input: a row was
+// read, or a topic is being read from past its start.
+func hasBegun(latest *store.Step) bool {
+	return latest.Rows() > 0 || slices.ContainsFunc(latest.Sources, func(s store.Source) bool {
+		return slices.ContainsFunc(s.Partitions, func(p store.Partition) bool { return p.Offset > 0 && p.Lines == 0 })
+	})
 }
 
 func checkSemantics(step *store.Step) error {

@@ -14,17 +14,34 @@ import (
 // mask stands for a secret that was written into the SQL.
 const mask = "********"
 
-// secretPattern finds what looks like a secret, even in SQL that does not parse:
-// the value of a key such as password, and the password in a URL.
-var secretPattern = regexp.MustCompile(`(?i)(?:(?:password|token|secret|jaas\.config)['"]?\s*=\s*|\b(?:password|token)\s+)(?:'((?:[^'\n]|'')+)|"([^"\n]+))` +
-	`|(?:password|token|secret)\s*=\s*([^\s&'",)]+)|://[^/\s:']*:([^\s']+)@`)
+// These find what looks like a secret, even in SQL that does not parse.
+var (
+	// The quoted value of a key such as password, the value of one that is not
+	// quoted, or the password in a URL.
+	secretPattern = regexp.MustCompile(`(?i)(?:(?:password|token|secret|jaas\.config)['"\x60]?\s*=\s*|\b(?:password|token)\s+)(?:'((?:[^'\n]|'')+)|"([^"\n]+))` +
+		`|(?:password|token|secret)\s*=\s*([^\s&'",)]+)|://[^/\s:']*:((?:[^\s']|'')+)@`)
+	// A connection string has many ways to quote, so one with a password is hidden whole.
+	urlPattern      = regexp.MustCompile(`(?i)url['"\x60]?\s*=\s*'((?:[^']|'')+)`)
+	passwordPattern = regexp.MustCompile(`(?i)password\s*=\s*(?:'')?(?:[^\s$']|\$[^{])`)
+)
 
-// findSecrets returns the start and end of each, but for those that only name a variable.
+// findSecrets returns the start and end of each, in order, but for those that
+// only name a variable.
 func findSecrets(sql string) (spans [][2]int) {
-	for _, match := range secretPattern.FindAllStringSubmatchIndex(sql, -1) {
+	from := 0
+	for _, match := range urlPattern.FindAllStringSubmatchIndex(sql, -1) {
+		if url := sql[match[2]:match[3]]; passwordPattern.MatchString(url) {
+			spans, from = append(appendSecrets(spans, sql[:match[2]], from), [2]int(match[2:])), match[3]
+		}
+	}
+	return appendSecrets(spans, sql, from)
+}
+
+func appendSecrets(spans [][2]int, sql string, from int) [][2]int {
+	for _, match := range secretPattern.FindAllStringSubmatchIndex(sql[from:], -1) {
 		for group := range slices.Chunk(match[2:], 2) {
-			if group[0] >= 0 && variable.ReplaceAllString(sql[group[0]:group[1]], "") != "" {
-				spans = append(spans, [2]int(group))
+			if group[0] >= 0 && strings.Trim(variable.ReplaceAllString(sql[from+group[0]:from+group[1]], ""), "'") != "" {
+				spans = append(spans, [2]int{from + group[0], from + group[1]})
 			}
 		}
 	}

@@ -201,6 +201,8 @@ func waitingFor(s *plan.Source, at store.Source, edge bool) string {
 		return "new rows or, once the source has been quiet for close_after, the wall clock"
 	case slowest == nil:
 		return "new rows: the source is quiet, and its producer may only be down (close_after would close results without them)"
+	case slowest.Blocked:
+		return fmt.Sprintf("the open transaction at offset %d of %s to end", slowest.End, slowest.Name)
 	case !isTopic(s) && slowest.Offset < slowest.End:
 		return "the last line of " + slowest.Name + " to be ended"
 	case slowest.Clock == vector.MinTime:

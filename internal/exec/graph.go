@@ -123,6 +123,9 @@ func (g *Graph) Restore(address state.Address, data []byte) error {
 	return fmt.Errorf("it holds state for operator %016x, which the plan does not have", address.Operator)
 }
 
+// Stateless reports whether no operator remembers anything between steps.
+func (g *Graph) Stateless() bool { return len(g.stages) == 0 }
+
 // Bytes returns how much memory the operators' state holds.
 func (g *Graph) Bytes() int64 {
 	var total int64

@@ -26,6 +26,10 @@ func Recover(ctx context.Context, config Config, history store.History, replayed
 		}
 		p.at, p.checkpoint = checkpoint.Step.Clone(), checkpoint
 	}
+	// With no state to rebuild, running them again is only a check, and their input may be gone.
+	if config.Input.AcceptGap && p.graph.Stateless() {
+		p.at = history.Latest.Clone()
+	}
 	if p.at.Number >= history.Latest.Number {
 		return p, nil
 	}
@@ -36,6 +40,9 @@ func Recover(ctx context.Context, config Config, history store.History, replayed
 	for record, err := range config.Version.Steps(p.at.Number) {
 		if err == nil {
 			err = p.replay(ctx, replayer, record)
+		}
+		if refusal, ok := errors.AsType[*diag.Error](err); ok && errors.Is(err, source.ErrGone) && p.graph.Stateless() && replayed == nil {
+			return nil, refusal.WithWay("go on without checking them; their results are safe", config.Input.Command+" --accept-gap")
 		}
 		if err != nil {
 			return nil, err

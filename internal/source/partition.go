@@ -30,6 +30,8 @@ type partition struct {
 	stream               *stream
 	movedAt              time.Time // when its end last moved
 
+	written int64 // how far it had been written when the run started
+
 	reader connector.Reader
 	queue  []*chunk // claimed, and not wholly given to steps
 	// The chunks of the queue before these have been placed, and wholly judged.
@@ -98,7 +100,7 @@ func (p *partition) seenAll() bool { return p.drained && p.loading() == 0 }
 func (p *partition) atEdge() bool { return p.drained && len(p.queue) == 0 }
 
 // hasNothing reports whether it does not even have the start of a record unread.
-func (p *partition) hasNothing() bool { return p.atEdge() && p.Offset == p.End }
+func (p *partition) hasNothing() bool { return p.atEdge() && p.Offset == p.End && !p.Blocked }
 
 // A point is a place in the merged order, short of the offset.
 type point struct {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/reprise/reprise/connector"
@@ -25,6 +26,9 @@ func (r *Reader) poll(ctx context.Context) error {
 			if i == len(s.partitions) {
 				r.discover(s, seen, now)
 			}
+			if first {
+				s.partitions[i].written = seen.Written
+			}
 			s.partitions[i].noteMovement(seen, now, interrupted)
 			if err := r.update(s.partitions[i], seen); err != nil {
 				return err
@@ -38,6 +42,34 @@ func (r *Reader) poll(ctx context.Context) error {
 	return nil
 }
 
+// awaitTransactions polls until all that was written before the run can be read.
+// Only then can the input be declared complete.
+func (r *Reader) awaitTransactions(ctx context.Context) error {
+	const pause, patience = 50 * time.Millisecond, 20
+	for polls := 0; ; polls++ {
+		var blocked *partition
+		r.each(func(p *partition) {
+			if p.End < p.written {
+				blocked = p
+			}
+		})
+		if blocked == nil {
+			return nil
+		}
+		if polls == patience {
+			r.Notify(fmt.Sprintf("waiting for the open transaction at offset %d of %s to end", blocked.End, blocked.Name))
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err := r.poll(ctx); err != nil {
+			return err
+		}
+	}
+}
+
 func (s *stream) look(ctx context.Context, fresh bool) ([]connector.Sighting, error) {
 	known := make([]connector.Partition, len(s.partitions))
 	for i, p := range s.partitions {
@@ -49,7 +81,7 @@ func (s *stream) look(ctx context.Context, fresh bool) ([]connector.Sighting, er
 func (r *Reader) discover(s *stream, seen connector.Sighting, now time.Time) {
 	state := store.PartitionState{Index: len(s.partitions), Partition: seen.Partition, Clock: vector.MinTime, Earliest: vector.MaxTime, MovedAt: now.UnixMicro()}
 	if !r.started {
-		state.InitialEnd = seen.End
+		state.InitialEnd = max(seen.End, seen.Written)
 	}
 	s.add(state)
 }
@@ -88,6 +120,7 @@ func (r *Reader) update(p *partition, seen connector.Sighting) error {
 	if p.Gone && !seen.Gone {
 		p.Lost = max(0, p.Lost-(seen.End-p.End))
 	}
+	p.Blocked = seen.Written > seen.End
 	stale := skipping || seen.End < p.End || seen.Name != p.Name || seen.Identity != p.Identity || seen.Gone != p.Gone
 	p.drained = p.drained && seen.End == p.End
 	if p.Partition = seen.Partition; stale {

@@ -35,6 +35,7 @@ type Config struct {
 	// Command is how to run the pipeline again, for messages.
 	Command string
 	Now     func() time.Time
+	Notify  func(message string)
 	// CheckStart is shown the first records of a source, before any is taken, and
 	// may find that they do not fit its columns. It may be nil.
 	CheckStart func(source int, records iter.Seq[[]byte]) error
@@ -78,6 +79,11 @@ func NewReader(ctx context.Context, config Config, latest *store.Step) (*Reader,
 	}
 	if err := r.poll(ctx); err != nil {
 		return nil, err
+	}
+	if r.Until == End {
+		if err := r.awaitTransactions(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.probeAll(ctx); !errors.Is(err, connector.ErrMoved) {
 		return r, err
@@ -196,10 +202,10 @@ func (r *Reader) isIdle(p *partition) bool {
 // cut makes a step of the judged rows up to a point, or returns nil if that
 // would change nothing.
 func (r *Reader) cut(until point) *Step {
-	// The steps that only close what the initial input left open count as backfill too.
+	// Until something new arrives, every result is made of the initial input alone.
 	initial, later := false, false
 	r.each(func(p *partition) { initial, later = initial || p.Offset < p.InitialEnd, later || p.End > p.InitialEnd })
-	record := &store.Step{Edge: true, Backfill: r.last.Backfill && !r.last.Edge && (initial || !later)}
+	record := &store.Step{Edge: true, Backfill: r.last.Backfill && (!later || initial && !r.last.Edge)}
 	step, changed := &Step{Record: record}, !r.started || r.MustStep
 	for _, s := range r.streams {
 		var at store.Source

@@ -13,6 +13,9 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
+// ErrGone is the cause, and the last words, of a refusal for input that no longer exists.
+var ErrGone = errors.New("must be read again")
+
 // A Replayer reads journalled steps again, with the choices that they record.
 type Replayer struct {
 	Config
@@ -84,7 +87,7 @@ func (r *Replayer) loadSome(ctx context.Context, goals []goal) error {
 			break
 		}
 		if err = t.place(); errors.Is(err, connector.ErrMoved) {
-			return diag.New(diag.Refused, "%s no longer has its offsets %d to %d, which must be read again", t.Name, t.placedAt.Offset, t.limit-1)
+			return diag.New(diag.Refused, "%s no longer has its offsets %d to %d, which %w", t.Name, t.placedAt.Offset, t.limit-1, ErrGone)
 		}
 	}
 	return err
@@ -100,7 +103,7 @@ func (r *Replayer) seek(s *stream, target store.Partition) (*partition, error) {
 		p.Position = target.From[0]
 	}
 	if today.Gone && target.Offset > p.Offset {
-		return nil, diag.New(diag.Refused, "%s is gone, and its bytes %d to %d must be read again", today.Name, p.Offset, target.Offset-1).
+		return nil, diag.New(diag.Refused, "%s is gone, and its bytes %d to %d %w", today.Name, p.Offset, target.Offset-1, ErrGone).
 			WithWay("go on", "restore the file")
 	}
 	// METADATA FROM 'file' must give the name as it was.

@@ -62,6 +62,8 @@ type PartitionState struct {
 	// Clock is its greatest believed event time, and Earliest its least.
 	Clock, Earliest int64
 	Idle            bool
+	// Blocked says that records wait past its end, behind an open transaction.
+	Blocked bool
 	// MovedAt is when its end was last seen to move, on the wall clock.
 	MovedAt int64
 	// Lost is how much of it vanished unread, with the user's consent to go on.
@@ -151,6 +153,7 @@ func (p *Partition) code(c *codec.Coder) {
 	codec.Slice(c, &p.From, codePosition)
 	codec.Bool(c, &p.Gone)
 	codec.Bool(c, &p.Idle)
+	codec.Bool(c, &p.Blocked)
 	codec.Slice(c, &p.Frozen, func(r *Range, c *codec.Coder) { codeInts(c, &r.First, &r.Last) })
 }
 

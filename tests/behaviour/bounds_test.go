@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -103,4 +104,22 @@ func TestAStopDoesNotWaitForEverOnAPipeThatNobodyReads(t *testing.T) {
 	p.awaitRows(1)
 	cancel()
 	p.check(<-done)
+}
+
+func TestWindowsOfHistoryAloneAreBackfillHoweverLateTheyClose(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, countSQL+`
+		CREATE SINK marked WITH (connector = 'file', path = 'marked', format = 'csv', marks = true) AS SELECT * FROM counts;`)
+	p.append("in/p0", "a@1", "a@11")
+	p.append("in/p1")
+	p.run(source.CaughtUp)
+	p.pass(time.Hour)
+	p.run(source.CaughtUp)
+	p.append("in/p0", "a@21")
+	p.run(source.CaughtUp)
+	part, err := os.ReadFile(p.path("marked/current/part-000000.csv"))
+	p.check(err)
+	if modes := regexp.MustCompile("backfill|live").FindAllString(string(part), -1); !slices.Equal(modes, []string{"backfill", "live"}) {
+		t.Fatalf("got %s", part)
+	}
 }
