@@ -15,11 +15,12 @@ type cursor struct {
 	log
 	file   disk.File
 	path   string
-	offset int64 // of the next frame
-	next   int64 // its first item
-	limit  int64 // the first item of the following segment, as far as is known
-	frames int64 // passed in this segment
-	size   int64 // of the segment, when last looked at
+	offset int64  // of the next frame
+	next   int64  // its first item
+	limit  int64  // the first item of the following segment, as far as is known
+	frames int64  // passed in this segment
+	size   int64  // of the segment, when last looked at
+	buffer []byte // for the next payload, if the last one is no longer needed
 }
 
 func (l log) cursor() *cursor { return &cursor{log: l} }
@@ -45,7 +46,7 @@ func (c *cursor) read(item int64) (disk.Header, []byte, error) {
 		case header.First != c.next:
 			err = disk.ErrDamaged
 		case item < header.First+header.Count:
-			payload, err = header.ReadPayload(segment, c.offset, nil)
+			payload, err = header.ReadPayload(segment, c.offset, c.buffer)
 		}
 		if err != nil {
 			return header, nil, withWays(disk.Unreadable(c.path, err))

@@ -13,11 +13,12 @@ type OutputReader struct {
 	data     []byte // what is left of the block; it has eight spare bytes of capacity
 	starts   [][]byte
 	integers []int64
+	payloads map[*vector.Batch][]byte // what each batch's strings point into, until it is filled again
 }
 
 // Output returns a reader of a sink's rows. Ask it only for durable ones.
 func (v *Version) Output(sink int) *OutputReader {
-	return &OutputReader{cursor: v.output(sink).cursor()}
+	return &OutputReader{cursor: v.output(sink).cursor(), payloads: map[*vector.Batch][]byte{}}
 }
 
 // An Origin is where a block stands in its log, and what made it.
@@ -32,10 +33,12 @@ type Origin struct {
 
 // Read fills b with the block that holds a row. If b has no order key, none is read.
 func (r *OutputReader) Read(row int64, b *vector.Batch) (Origin, error) {
+	r.cursor.buffer = r.payloads[b]
 	header, payload, err := r.cursor.read(row)
 	if err != nil {
 		return Origin{}, err
 	}
+	r.payloads[b] = payload
 	b.Reset()
 	b.Len, r.data, r.starts = int(header.Count), payload, r.starts[:0]
 	flags := r.take(1)[0]
