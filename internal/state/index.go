@@ -1,6 +1,7 @@
 package state
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -36,6 +37,29 @@ func (x *Index) Add(key Key, hash uint64) uint32 {
 		x.indexed++
 	}
 	return uint32(*slot) - 1
+}
+
+// Absent is what [Index.Glance] gives for a key that it does not find.
+const Absent = math.MaxUint32
+
+// Glance sets numbers[i] for each short key that is in the first slot for
+// hashes[i], as nearly all known ones are, and to Absent for the rest. With no
+// calls in the loop, the loads of many keys overlap.
+func (x *Index) Glance(keys *List, hashes []uint64, numbers []uint32) {
+	slots, known, given := x.slots, x.List, *keys
+	start, mask := uint32(0), uint64(len(slots)-1)
+	for i, end := range given.ends {
+		key, slot := Key(given.bytes[start:end]), slots[hashes[i]&mask]
+		start, numbers[i] = end, Absent
+		if slot == 0 || uint32(slot>>32) != uint32(hashes[i]) || len(key) > shortKey {
+			continue
+		}
+		other := known.Key(uint32(slot) - 1)
+		a, b, keep := key.block(), other.block(), key.mask()
+		if len(key) == len(other) && differ(a, b, keep, 0)|differ(a, b, keep, 1)|differ(a, b, keep, 2)|differ(a, b, keep, 3) == 0 {
+			numbers[i] = uint32(slot) - 1
+		}
+	}
 }
 
 // locate returns the slot that holds key, or the empty one where it belongs.

@@ -52,8 +52,11 @@ func (k Key) equal(other Key) bool {
 		return string(k) == string(other)
 	}
 	x, y, mask := k.block(), other.block(), k.mask()
-	return (word(x, 0)^word(y, 0))&word(mask, 0)|(word(x, 1)^word(y, 1))&word(mask, 1)|
-		(word(x, 2)^word(y, 2))&word(mask, 2)|(word(x, 3)^word(y, 3))&word(mask, 3) == 0
+	return differ(x, y, mask, 0)|differ(x, y, mask, 1)|differ(x, y, mask, 2)|differ(x, y, mask, 3) == 0
+}
+
+func differ(x, y, mask *[shortKey]byte, i int) uint64 {
+	return (word(x, i) ^ word(y, i)) & word(mask, i)
 }
 
 // A List is keys, numbered from 0. The zero value is empty. It holds up to

@@ -117,6 +117,9 @@ func (set *Set) Grow(s *States, n int) {
 
 // Update adds row i of the columns to groups[i].
 func (set *Set) Update(s *States, groups []uint32, columns []*vector.Vector) {
+	if len(groups) == 0 {
+		return
+	}
 	for i := range set.calls {
 		c := &set.calls[i]
 		var argument *vector.Vector
@@ -157,9 +160,10 @@ type count struct{}
 func (count) width() int { return 1 }
 
 func (count) update(c cells, groups []uint32, argument *vector.Vector) {
+	words := c.of(0)
 	for row, group := range groups {
 		if argument == nil || !argument.IsNull(row) {
-			c.of(group)[0]++
+			words[int(group)*c.stride]++
 		}
 	}
 }

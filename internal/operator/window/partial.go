@@ -31,6 +31,7 @@ type partial struct {
 	columns          []*vector.Vector
 	encoded          state.List
 	hashes           []uint64
+	windowHashes     []uint64 // of each row's key and window
 	groups, byBucket []uint32
 
 	// Used while this worker owns a bucket.
@@ -59,11 +60,20 @@ func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
 
 // findGroups gives each row the group of its key and window.
 func (p *partial) findGroups(starts []int64) {
-	p.keys.Spread(min(4*p.keys.Len(), 2*trialGroups))
+	const spread = 0x9e3779b97f4a7c15 // window starts share their low bits
+	const slotsPerGroup = 16
+	p.keys.Spread(min(slotsPerGroup*p.keys.Len(), 2*trialGroups))
+	p.windowHashes = vector.Resized(p.windowHashes, len(starts))
 	for row, start := range starts {
-		const spread = 0x9e3779b97f4a7c15 // window starts share their low bits
+		p.windowHashes[row] = p.hashes[row] + uint64(start)*spread>>32
+	}
+	p.keys.Glance(&p.encoded, p.windowHashes, p.groups)
+	for row, start := range starts {
+		if group := p.groups[row]; group != state.Absent && p.starts[group] == start {
+			continue
+		}
 		key, hash := p.encoded.Key(uint32(row)), p.hashes[row]
-		group := p.keys.Add(key, hash+uint64(start)*spread>>32)
+		group := p.keys.Add(key, p.windowHashes[row])
 		// The index knows a window only by 32 bits of hash, so two can collide.
 		if int(group) < len(p.starts) && p.starts[group] != start {
 			group = p.keys.Append(key)
