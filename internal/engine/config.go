@@ -23,7 +23,7 @@ const (
 	MaxWorkers                = 1024
 
 	defaultChunkBytes  = 512 << 10
-	stepBytesPerWorker = 4 << 20
+	stepBytesPerWorker = 6 << 20
 	maxStepBytes       = 256 << 20
 )
 
