@@ -13,7 +13,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// auditor compares a version's parts with the rows that belong in them.
+// auditor compares a version's parts with the rows that Write put in them.
 type auditor struct {
 	parts
 	file          disk.File // nil while in an earlier part that a reader has removed
@@ -34,19 +34,23 @@ func (a *auditor) Open(_ context.Context, owner string, version int) (connector.
 	if err != nil || saved.rows == 0 {
 		return connector.Cursor{}, a.explain("read", err)
 	}
-	a.last = saved.part
-	if err := a.openPart(0); err != nil {
+	a.last, a.rows = saved.part, saved.inherited.rows
+	if err := a.openPart(a.lastPart(a.rows), saved.inherited); err != nil {
 		return connector.Cursor{}, errors.Join(a.explain("read", err), a.Close())
 	}
 	return connector.Cursor{Rows: saved.rows}, nil
 }
 
-func (a *auditor) openPart(part int64) (err error) {
+// openPart goes on to a part, past any rows of it that were inherited.
+func (a *auditor) openPart(part int64, inherited boundary) (err error) {
 	if err := errors.Join(a.checkEnd(), a.Close()); err != nil {
 		return err
 	}
-	a.part, a.length, a.lines = part, 0, 0
+	a.part, a.length, a.lines = part, inherited.length, inherited.lines
 	if a.file, err = a.Files.Open(a.resolve(a.partName(part))); err == nil {
+		if inherited.rows > 0 {
+			return nil
+		}
 		return a.compare(a.Output.AppendHeader(nil))
 	}
 	if a.file = nil; !errors.Is(err, fs.ErrNotExist) {
@@ -62,7 +66,7 @@ func (a *auditor) Write(_ context.Context, batches []*vector.Batch, _ connector.
 	spans, err := a.encode(batches)
 	for _, span := range spans {
 		if err == nil && span.part != a.part {
-			err = a.openPart(span.part)
+			err = a.openPart(span.part, boundary{})
 		}
 		if err == nil {
 			err = a.compare(span.encoded)

@@ -14,21 +14,13 @@ import (
 	"github.com/reprise/reprise/internal/disk"
 )
 
-const (
-	currentLink = "current"
-	lockName    = ".lock"
-)
-
 // Open implements [connector.Sink].
 func (s *Sink) Open(_ context.Context, owner string, version int) (connector.Cursor, error) {
 	s.setVersion(version)
+	s.part, s.failed = nil, false
 	err := disk.MakeFolder(s.Files, s.Path.Resolved(), fs.ModePerm)
 	if err == nil {
-		s.lock, err = disk.Lock(s.Files, s.resolve(lockName))
-	}
-	if errors.Is(err, disk.ErrLocked) {
-		return connector.Cursor{}, diag.New(diag.Refused, "another pipeline is writing to %s", s.Path.Written).
-			WithWay("go on", "stop it, or give this sink another path")
+		s.lock, err = s.lockVersion()
 	}
 	if err != nil {
 		return connector.Cursor{}, s.fail(err)
@@ -39,7 +31,16 @@ func (s *Sink) Open(_ context.Context, owner string, version int) (connector.Cur
 	if err = s.fail(err); err != nil {
 		return connector.Cursor{}, errors.Join(err, s.Close())
 	}
-	return connector.Cursor{Rows: s.rows}, nil
+	return connector.Cursor{Rows: s.saved.rows}, nil
+}
+
+func (p *parts) lockVersion() (io.Closer, error) {
+	lock, err := disk.Lock(p.Files, p.resolve(p.lockName()))
+	if errors.Is(err, disk.ErrLocked) {
+		return nil, diag.New(diag.Refused, "another pipeline is writing to %s", p.Path.Written).
+			WithWay("go on", "stop it, or give this sink another path")
+	}
+	return lock, err
 }
 
 func (p *parts) exists(name string) bool {
@@ -54,21 +55,39 @@ func (p *parts) loadCursor(owner string) (saved cursor, err error) {
 	case errors.Is(err, disk.ErrDamaged):
 		return saved, p.tampered(p.cursorName(), "is damaged")
 	case errors.Is(err, fs.ErrNotExist) || err == nil && saved.owner != owner:
-		return saved, diag.New(diag.Refused, "%s holds output that this state folder did not write", p.Path.Written).
-			WithWay("continue that output", "pass the state folder that wrote it with --state").
-			WithWay("write anew", "move or delete "+p.Path.Written+", or give the sink another path")
+		return saved, p.foreign()
 	}
 	return saved, err
 }
 
+func (p *parts) foreign() error {
+	return diag.New(diag.Refused, "%s holds output that this state folder did not write", p.Path.Written).
+		WithWay("continue that output", "pass the state folder that wrote it with --state").
+		WithWay("write anew", "move or delete "+p.Path.Written+", or give the sink another path")
+}
+
 // claim sets s.saved. Where there is no output, it records the owner first.
 func (s *Sink) claim(owner string) (err error) {
-	if s.exists(s.version) || s.exists(currentLink) {
-		s.saved, err = s.loadCursor(owner)
+	if !s.exists(s.version) {
+		err = s.checkShown(owner)
+	} else if s.saved, err = s.loadCursor(owner); err != nil || !s.saved.inheriting {
+		return err
+	} else {
+		// Its parts may be links to another version's, so none can be written over.
+		err = s.remove(s.version)
+	}
+	if err != nil {
 		return err
 	}
-	s.saved = cursor{owner: owner}
-	return disk.Save(s.Files, s.resolve(s.cursorName()), s.saved.code)
+	return s.store(cursor{owner: owner})
+}
+
+// remove durably removes a file or folder of the sink's folder.
+func (p *parts) remove(name string) error {
+	if err := p.Files.RemoveAll(p.resolve(name)); err != nil {
+		return err
+	}
+	return disk.SyncFolder(p.Files, p.Path.Resolved())
 }
 
 // resume checks the last part against the cursor, and opens it.
@@ -81,13 +100,10 @@ func (s *Sink) resume() error {
 	if err := disk.MakeFolder(s.Files, s.resolve(s.version), fs.ModePerm); err != nil {
 		return err
 	}
-	if err := s.Files.Symlink(s.version, s.resolve(currentLink)); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := s.showIfFirst(); err != nil {
 		return err
 	}
-	if err := disk.SyncFolder(s.Files, s.Path.Resolved()); err != nil {
-		return err
-	}
-	s.written, s.rows, s.savedAt = s.saved, s.saved.rows, time.Now()
+	s.written, s.rows, s.savedAt = s.saved, s.saved.laid, time.Now()
 	return s.openPart()
 }
 
@@ -114,7 +130,7 @@ func (s *Sink) Discard(owner string, version int) error {
 	if saved, err := s.loadCursor(owner); err != nil || saved.rows > 0 {
 		return nil //nolint:nilerr // not ours to remove, and Open will say why
 	}
-	return s.explain("write to", errors.Join(s.Files.RemoveAll(s.resolve(s.version)), disk.SyncFolder(s.Files, s.Path.Resolved())))
+	return s.explain("write to", s.remove(s.version))
 }
 
 func (p *parts) tampered(name, problem string) *diag.Error {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -65,15 +66,21 @@ func (p Path) Covers(file string) bool {
 	return !hidden && (s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, relative))
 }
 
-// Feeds reports whether a source would read the parts of a sink with this path.
+var versionFolder = regexp.MustCompile(`v[0-9]+`)
+
+// Feeds reports whether a source would read what a sink with this path writes,
+// for any version.
 func (p Path) Feeds(source Path, output format.Output) bool {
-	for _, version := range []string{currentLink, "v1"} {
-		sample := parts{SinkConfig: SinkConfig{Path: p, Output: output}, version: version}
-		if source.Covers(sample.resolve(sample.partName(0))) {
-			return true
-		}
+	// A source names its version, or has wildcards that one of the first will match.
+	const samples = 100
+	versions := append(versionFolder.FindAllString(source.Resolved(), -1), currentLink)
+	for version := range samples {
+		versions = append(versions, fmt.Sprint("v", version+1))
 	}
-	return false
+	return slices.ContainsFunc(versions, func(version string) bool {
+		sample := parts{SinkConfig: SinkConfig{Path: p, Output: output}, version: version}
+		return source.Covers(sample.resolve(sample.partName(0))) || source.Covers(sample.resolve(sample.restatementName(0)))
+	})
 }
 
 // A found file is one that a listing saw.

@@ -17,29 +17,45 @@ const DefaultPartRows = 5_000_000
 
 // SinkConfig is what a file sink writes, and where.
 type SinkConfig struct {
-	Path     Path
-	Output   format.Output
-	PartRows int64
-	Files    disk.FS
-	Workers  int
+	Path Path
+	// Output writes the parts.
+	Output format.Output
+	// Columns is the query's, without marks, and NewOutput gives the same format
+	// for other columns. Only restatements use them.
+	Columns   []vector.Field
+	NewOutput func([]vector.Field) (format.Output, error)
+	PartRows  int64
+	Files     disk.FS
+	Workers   int
 }
 
 // cursor is how much of a version's folder is known to be durable. The last
 // part may be longer: those bytes are written again, and come out the same.
 type cursor struct {
 	owner string
-	rows  int64
+	// rows is the sink's cursor, and laid how many of them have a place in the
+	// parts. The others were restated or skipped.
+	rows, laid int64
 	// The open part, and its length and CRC-32C. All earlier parts are finished.
 	part, length int64
 	checksum     uint32
+	// inherited is where the rows of an earlier version end.
+	inherited boundary
+	// inheriting says that the folder may hold some of those rows, and no others.
+	inheriting bool
 }
+
+// A boundary is the end of so many rows, and the bytes and lines before it in
+// the part of the last one.
+type boundary struct{ rows, length, lines int64 }
 
 func (c *cursor) code(coder *codec.Coder) {
 	codec.String(coder, &c.owner)
-	codec.Int(coder, &c.rows)
-	codec.Int(coder, &c.part)
-	codec.Int(coder, &c.length)
+	for _, n := range []*int64{&c.rows, &c.laid, &c.part, &c.length, &c.inherited.rows, &c.inherited.length, &c.inherited.lines} {
+		codec.Int(coder, n)
+	}
 	codec.Int(coder, &c.checksum)
+	codec.Bool(coder, &c.inheriting)
 }
 
 // parts lays a version's rows out in files. The bytes of each depend only on
@@ -47,7 +63,7 @@ func (c *cursor) code(coder *codec.Coder) {
 type parts struct {
 	SinkConfig
 	version string // the name of the version's folder
-	rows    int64
+	rows    int64  // how many have been laid out
 	spans   []span
 }
 
@@ -61,7 +77,23 @@ type span struct {
 
 func (p *parts) setVersion(version int) { p.version = fmt.Sprintf("v%d", version) }
 
+// beside returns the layout of another version in the same folder.
+func (p *parts) beside(version int) *parts {
+	other := &parts{SinkConfig: p.SinkConfig}
+	other.setVersion(version)
+	return other
+}
+
 func (p *parts) cursorName() string { return "." + p.version + ".cursor" }
+
+func (p *parts) lockName() string { return "." + p.version + ".lock" }
+
+// lastPart returns the part that the first rows end in.
+func (p *parts) lastPart(rows int64) int64 { return max(rows-1, 0) / p.PartRows }
+
+func (p *parts) restatementName(before int64) string {
+	return path.Join(p.version, "corrections", fmt.Sprintf("restate-%012d%s", before, p.Output.Extension()))
+}
 
 func (p *parts) partName(part int64) string {
 	return path.Join(p.version, fmt.Sprintf("part-%06d%s", part, p.Output.Extension()))

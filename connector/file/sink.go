@@ -18,7 +18,7 @@ import (
 const cursorInterval = 200 * time.Millisecond
 
 // Sink writes a folder of parts for each version, and links "current" to the
-// live one.
+// one that is shown.
 type Sink struct {
 	parts
 	lock    io.Closer
@@ -29,12 +29,20 @@ type Sink struct {
 	failed  bool // the part may not hold what written says
 }
 
+var _ interface {
+	connector.Swapper
+	connector.Restater
+	connector.Vetter
+} = (*Sink)(nil)
+
 // NewSink returns a file sink.
 func NewSink(config SinkConfig) *Sink { return &Sink{parts: parts{SinkConfig: config}} }
 
 // Write implements [connector.Sink].
-func (s *Sink) Write(_ context.Context, batches []*vector.Batch, _ connector.Cursor) error {
+func (s *Sink) Write(_ context.Context, batches []*vector.Batch, after connector.Cursor) error {
 	spans, err := s.encode(batches)
+	// Any rows that were skipped come before these.
+	s.written.rows = after.Rows - (s.rows - s.written.laid)
 	for _, span := range spans {
 		if err == nil && span.part != s.written.part {
 			err = s.roll(span.part)
@@ -42,8 +50,9 @@ func (s *Sink) Write(_ context.Context, batches []*vector.Batch, _ connector.Cur
 		if err == nil {
 			err = s.append(span.encoded)
 		}
+		s.written.rows += int64(span.to - span.from)
+		s.written.laid += int64(span.to - span.from)
 	}
-	s.written.rows = s.rows
 	return s.fail(err)
 }
 
@@ -60,7 +69,7 @@ func (s *Sink) roll(part int64) error {
 	if err := s.checkEnd(); err != nil {
 		return err
 	}
-	s.written = cursor{owner: s.written.owner, rows: part * s.PartRows, part: part}
+	s.written.part, s.written.length, s.written.checksum = part, 0, 0
 	if err := s.save(); err != nil {
 		return err
 	}
@@ -101,7 +110,11 @@ func (s *Sink) save() error {
 	if err := s.part.Sync(); err != nil || s.written.rows == s.saved.rows && s.written.part == s.saved.part {
 		return err
 	}
-	s.saved, s.savedAt = s.written, time.Now()
+	return s.store(s.written)
+}
+
+func (s *Sink) store(c cursor) error {
+	s.saved, s.savedAt = c, time.Now()
 	return disk.Save(s.Files, s.resolve(s.cursorName()), s.saved.code)
 }
 

@@ -20,11 +20,15 @@ type FS interface {
 	vfs.FS
 	// Symlink makes name a symbolic link to target.
 	Symlink(target, name string) error
+	// Readlink returns the target of a symbolic link.
+	Readlink(name string) (string, error)
 }
 
 type system struct{ vfs.FS }
 
 func (system) Symlink(target, name string) error { return os.Symlink(target, name) }
+
+func (system) Readlink(name string) (string, error) { return os.Readlink(name) }
 
 // System returns the operating system's files.
 func System() FS { return system{vfs.Default} }

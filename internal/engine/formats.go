@@ -64,14 +64,17 @@ func (o *options) reading(columns []vector.Field, fallback string) reading {
 	return reading{input: input, hasHeader: !settings.NoHeader}
 }
 
-func (o *options) output(columns []vector.Field, fallback string) format.Output {
+func (o *options) output(columns []vector.Field, fallback string) (format.Output, func([]vector.Field) (format.Output, error)) {
 	settings := o.format(fallback)
-	if settings == nil {
-		return json.NewOutput(columns)
+	newOutput := func(columns []vector.Field) (format.Output, error) {
+		if settings == nil {
+			return json.NewOutput(columns), nil
+		}
+		return csv.NewOutput(columns, *settings)
 	}
-	output, err := csv.NewOutput(columns, *settings)
+	output, err := newOutput(columns)
 	o.placeError(err)
-	return output
+	return output, newOutput
 }
 
 // placeError points an error from a format at the declaration.

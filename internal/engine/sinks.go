@@ -71,17 +71,21 @@ func (s *sinkSpec) markedColumns(o *options) []vector.Field {
 
 func (s *sinkSpec) configureFile(o *options) {
 	s.place = o.path()
-	s.output = o.output(s.markedColumns(o), formatOf(s.path.Expanded))
+	output, newOutput := o.output(s.markedColumns(o), formatOf(s.path.Expanded))
+	s.output = output
 	partRows := o.count("part_rows", file.DefaultPartRows)
 	o.means("part_rows", strconv.FormatInt(partRows, 10))
 	s.connect = func(with surroundings) connector.Sink {
-		return file.NewSink(file.SinkConfig{Path: *s.path, Output: s.output, PartRows: partRows, Files: with.Files, Workers: with.Workers})
+		return file.NewSink(file.SinkConfig{
+			Path: *s.path, Output: output, Columns: s.Columns, NewOutput: newOutput,
+			PartRows: partRows, Files: with.Files, Workers: with.Workers,
+		})
 	}
 }
 
 func (s *sinkSpec) configureStdout(o *options) {
 	s.place = place{shown: standardOutput, address: standardOutput}
-	output := o.output(s.markedColumns(o), "json")
+	output, _ := o.output(s.markedColumns(o), "json")
 	s.connect = func(with surroundings) connector.Sink {
 		return &stdout.Sink{Writer: with.Stdout, Output: output, Files: with.Files, CursorPath: with.version.CursorPath(with.index)}
 	}

@@ -91,6 +91,12 @@ func (d *Disk) Symlink(target, name string) error {
 	return d.WriteFile(name, []byte(target))
 }
 
+// Readlink implements [disk.FS].
+func (d *Disk) Readlink(name string) (string, error) {
+	target, err := d.ReadFile(name)
+	return string(target), err
+}
+
 // ReadFile returns a file's contents. Links are not followed.
 func (d *Disk) ReadFile(path string) ([]byte, error) {
 	file, err := d.memory.Open(path)
