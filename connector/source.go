@@ -75,8 +75,6 @@ type Source interface {
 type Tracker interface {
 	// Committed says that a step which read this far is durable.
 	Committed(partitions []Partition)
-	// Checkpointed says that no recovery will read anything before these positions.
-	Checkpointed(partitions []Partition) error
 }
 
 // RecordTime is the key of the metadata that says when a record was written. A

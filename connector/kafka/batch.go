@@ -46,10 +46,9 @@ func (b *batch) intact() bool {
 	return crc32.Checksum(b.raw[checksummedFrom:], crc32.MakeTable(crc32.Castagnoli)) == uint32(b.CRC)
 }
 
-// splitBatches reads only headers. A broker may cut the last batch short, and
-// that one is left out.
-func splitBatches(data []byte) ([]batch, error) {
-	var batches []batch
+// splitBatches appends to batches, and reads only headers. A broker may cut the
+// last batch short, and that one is left out.
+func splitBatches(batches []batch, data []byte) ([]batch, error) {
 	for len(data) > magicAt {
 		size := lengthEnd + int64(binary.BigEndian.Uint32(data[lengthAt:]))
 		if size > int64(len(data)) {
@@ -85,7 +84,7 @@ func (r run) since(offset int64) []batch {
 // committedRun drops transaction markers, aborted batches and emptied ones from
 // the answer to a fetch.
 func committedRun(from int64, answer *kmsg.FetchResponseTopicPartition) (run, error) {
-	batches, err := splitBatches(answer.RecordBatches)
+	batches, err := splitBatches(nil, answer.RecordBatches)
 	if err != nil {
 		return run{}, err
 	}

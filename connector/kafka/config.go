@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/connector"
-	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/vector"
 )
@@ -40,11 +39,14 @@ type SourceConfig struct {
 	StartLatest bool
 	StartTime   time.Time
 	// Group is the consumer group that progress is copied to, for lag tools only.
+	// It may be empty.
 	Group string
-	// Spool is a folder in Files, where the records of a compacted topic are kept
-	// back to the last checkpoint. If ReadOnly, nothing is written there or to Group.
-	Files    disk.FS
-	Spool    string
+	// Archive, which may be nil, is read before the broker. It is given what is
+	// fetched from a topic that is compacted, or may retain less than Horizon.
+	Archive *Archive
+	// Horizon is 0 for whatever the topic keeps, and math.MaxInt64 for forever.
+	Horizon time.Duration
+	// ReadOnly says that nothing is written to Archive or to Group.
 	ReadOnly bool
 	Health   connector.Health
 }
@@ -62,6 +64,9 @@ type SinkConfig struct {
 	// Key is the columns that make a record's key. It may be empty.
 	Key []int
 	// Time is the column of the batches that gives a record its time.
-	Time    int
+	Time int
+	// Like names a topic, which need not exist. If Topic has to be created, it gets
+	// the partition count of that one, and the settings that it has of its own.
+	Like    string
 	Workers int
 }

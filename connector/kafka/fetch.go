@@ -53,6 +53,7 @@ type fetch struct {
 	term      term
 	done      chan struct{}
 	run       run
+	parcel    parcel // nil unless the run is to be archived
 	err       error
 }
 
@@ -69,47 +70,57 @@ func (l *partitionLog) read(ctx context.Context, offset int64, last anchor) (run
 		return l.current, nil
 	}
 	s := l.source
-	fetched, found, err := s.spool.read(l.identity, offset)
-	if err == nil && !found {
+	for {
+		kept, found, err := s.Archive.read(l.identity, offset, int64(s.view.Load().fetchBytes()))
+		if err != nil {
+			return run{}, err
+		} else if found {
+			l.current = kept
+			return kept, nil
+		}
+		var f *fetch
 		err = s.retry(ctx, func(ctx context.Context) (err error) {
-			fetched, err = l.download(ctx, offset, last)
+			f, err = l.download(ctx, offset, last)
 			return err
 		})
+		if err != nil {
+			return run{}, err
+		}
+		// If another source has stored the offset meanwhile, its records win.
+		end, err := s.Archive.store(l.identity-uint64(l.number), l.number, offset, f.run.to, f.parcel)
+		if err != nil {
+			return run{}, err
+		} else if end > offset {
+			l.current = run{offset, end, f.run.batches}
+			return l.current, nil
+		}
 	}
-	if err != nil {
-		return run{}, err
-	}
-	l.current = fetched
-	return fetched, nil
 }
 
-func (l *partitionLog) download(ctx context.Context, offset int64, last anchor) (run, error) {
+func (l *partitionLog) download(ctx context.Context, offset int64, last anchor) (*fetch, error) {
 	s := l.source
 	v, err := s.lastView(ctx)
 	if err != nil {
-		return run{}, err
+		return nil, err
 	}
 	if v.identityOf(l.number) != l.identity || int(l.number) >= len(v.partitions) {
-		return run{}, connector.ErrMoved
+		return nil, connector.ErrMoved
 	}
 	if err := l.confirm(ctx, v, last); err != nil {
-		return run{}, err
+		return nil, err
 	}
 	f := l.awaitAhead(ctx, v, offset)
 	if f == nil {
 		f = v.newFetch(l.number, offset)
 		if s.fetch(ctx, v, v.fetchBytes(), f); f.err != nil {
-			return run{}, f.err
+			return nil, f.err
 		}
 	}
-	if f.run.to < l.end.Load() {
+	if f.run.to < l.end.Load() && !s.Archive.holds(l.identity, f.run.to) {
 		l.ahead = v.newFetch(l.number, f.run.to)
 		s.fetchAhead(v, l.ahead)
 	}
-	if !v.compacted {
-		return f.run, nil
-	}
-	return s.spool.write(l.identity, f.run)
+	return f, nil
 }
 
 // awaitAhead returns the fetch that was started early, if it is of use.
@@ -140,15 +151,17 @@ func (l *partitionLog) finish(dealt run) {
 // fetchAhead starts fetches for partitions that have one leader. A failure is
 // left for the reader to meet again.
 func (s *source) fetchAhead(v *view, fetches ...*fetch) {
-	s.background.Go(func() {
-		ctx, cancel := context.WithTimeout(s.lifetime, maxAttempt)
-		defer cancel()
-		s.fetch(ctx, v, v.fetchBytes(), fetches...)
-	})
+	s.background.Go(func() { s.fetchPatiently(v, fetches...) })
+}
+
+func (s *source) fetchPatiently(v *view, fetches ...*fetch) {
+	ctx, cancel := context.WithTimeout(s.lifetime, maxAttempt)
+	defer cancel()
+	s.fetch(ctx, v, v.fetchBytes(), fetches...)
 }
 
 func (v *view) fetchBytes() int32 {
-	return int32(min(max(fetchBudget/len(v.partitions), minFetchBytes), maxFetchBytes))
+	return int32(min(max(fetchBudget/max(len(v.partitions), 1), minFetchBytes), maxFetchBytes))
 }
 
 // fetch carries out fetches for partitions that have one leader, in one request.
@@ -177,6 +190,10 @@ func (s *source) fetch(ctx context.Context, v *view, size int32, fetches ...*fet
 	for _, f := range fetches {
 		if f.err = err; err == nil {
 			f.run, f.err = v.accept(f.offset, answers[f.partition], len(fetches) == 1)
+		}
+		// Most fetches run ahead of their reader, so this is off its path.
+		if f.err == nil && s.archives() && s.mayLose(v, f.partition, f.run) {
+			f.parcel, f.err = s.packer.pack(f.partition, f.run)
 		}
 		close(f.done)
 	}

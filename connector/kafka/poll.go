@@ -72,7 +72,14 @@ func (s *source) sight(ctx context.Context, v *view, ends []int64, known []conne
 	if err := s.checkBounds(ctx, v, ends, known); err != nil {
 		return nil, err
 	}
-	starts, err := s.startOffsets(ctx, v, ends, fresh && len(known) < len(ends))
+	if err := s.Archive.refresh(); err != nil {
+		return nil, err
+	}
+	firsts := make([]int64, len(ends))
+	for i := range firsts {
+		firsts[i] = s.Archive.reach(v.identityOf(int32(i)), v.starts[i])
+	}
+	starts, err := s.startOffsets(ctx, v, firsts, ends, fresh && len(known) < len(ends))
 	if err != nil {
 		return nil, err
 	}
@@ -101,10 +108,11 @@ func (s *source) sight(ctx context.Context, v *view, ends []int64, known []conne
 			}
 		}
 		seen.Name, seen.Identity = s.partitionName(l.number), l.identity
-		seen.End, seen.First = max(ends[i], seen.Offset), s.spool.reach(l.identity, v.starts[i])
+		seen.End, seen.First = max(ends[i], seen.Offset), firsts[i]
 		seen.Written = v.written[i]
 		l.end.Store(seen.End)
 	}
+	s.rescue(v, known)
 	return sightings, nil
 }
 
@@ -115,7 +123,7 @@ func (l *partitionLog) expect(v *view, offset int64) *fetch {
 		return nil
 	}
 	defer l.mutex.Unlock()
-	if l.current.covers(offset) {
+	if l.current.covers(offset) || l.source.Archive.holds(l.identity, offset) {
 		return nil
 	}
 	l.ahead = v.newFetch(l.number, offset)
@@ -148,14 +156,14 @@ func (s *source) checkBounds(ctx context.Context, v *view, ends []int64, known [
 
 // startOffsets returns where new partitions start. One that appears after the
 // first look starts at 0, so that records it has already lost show as a gap.
-func (s *source) startOffsets(ctx context.Context, v *view, ends []int64, fresh bool) ([]int64, error) {
+func (s *source) startOffsets(ctx context.Context, v *view, firsts, ends []int64, fresh bool) ([]int64, error) {
 	switch {
 	case !fresh:
 		return make([]int64, len(ends)), nil
 	case s.StartLatest:
 		return ends, nil
 	case s.StartTime.UnixMilli() <= 0:
-		return v.starts, nil
+		return firsts, nil
 	}
 	roundedUp := s.StartTime.Add(time.Millisecond - 1).UnixMilli()
 	starts, err := s.listOffsets(ctx, v, roundedUp, readCommitted)

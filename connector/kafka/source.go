@@ -28,10 +28,9 @@ const guessedRecordBytes = 256
 // cursor past what is missing, and hide it.
 type source struct {
 	SourceConfig
-	start  func() error // sets the next four fields, once
+	start  func() error // sets the next three fields, once
 	client *kgo.Client
 	layout format.Layout
-	spool  *spool
 	group  *groupCopy
 
 	lifetime   context.Context
@@ -42,6 +41,8 @@ type source struct {
 	failures    atomic.Int64
 	recordBytes atomic.Int64 // the average in the last chunk
 	chunks      sync.Pool
+	packer      packer
+	rescuing    atomic.Bool
 
 	mutex sync.Mutex
 	logs  map[uint64]*partitionLog // by the partition's identity
@@ -63,9 +64,6 @@ func NewSource(config SourceConfig) connector.Source {
 
 func (s *source) connect() (err error) {
 	if s.layout, err = s.Input.Layout([]byte("{}\n"), true); err != nil {
-		return err
-	}
-	if s.spool, err = openSpool(s.Files, s.Spool, s.ReadOnly); err != nil {
 		return err
 	}
 	// These few retries try other brokers. Waiting is left to retry.
@@ -116,14 +114,6 @@ func (s *source) Committed(partitions []connector.Partition) {
 	}
 }
 
-// Checkpointed implements [connector.Tracker].
-func (s *source) Checkpointed(partitions []connector.Partition) error {
-	if err := s.start(); err != nil {
-		return err
-	}
-	return s.spool.prune(partitions)
-}
-
 // Close implements [connector.Source].
 func (s *source) Close() error {
 	s.stop()
@@ -131,8 +121,5 @@ func (s *source) Close() error {
 		s.client.Close()
 	}
 	s.background.Wait()
-	if s.spool == nil {
-		return nil
-	}
-	return s.spool.close()
+	return nil
 }

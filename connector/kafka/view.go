@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,8 +28,7 @@ type view struct {
 	partitions []leadership // none if the topic does not exist
 	starts     []int64
 	written    []int64 // high watermarks, taken before any last stable offset that they are compared with
-	compacted  bool
-	policyAt   time.Time
+	policy
 }
 
 type leadership struct{ leader, epoch int32 }
@@ -69,9 +67,9 @@ func (s *source) newView(ctx context.Context) (*view, error) {
 		if v.written, err = s.listOffsets(ctx, v, logEnd, readUncommitted); err != nil {
 			return nil, err
 		}
-		if old := s.view.Load(); old != nil && old.identity == v.identity && time.Since(old.policyAt) < policyLifetime {
-			v.compacted, v.policyAt = old.compacted, old.policyAt
-		} else if err := s.readPolicy(ctx, v); err != nil {
+		if old := s.view.Load(); old != nil && old.identity == v.identity && time.Since(old.readAt) < policyLifetime {
+			v.policy = old.policy
+		} else if v.policy, err = s.readPolicy(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -108,29 +106,6 @@ func (s *source) describe(ctx context.Context, v *view) error {
 			return fmt.Errorf("partition %d: %w", p.Partition, kerr.LeaderNotAvailable)
 		}
 		v.partitions[p.Partition] = leadership{p.Leader, p.LeaderEpoch}
-	}
-	return nil
-}
-
-// readPolicy takes a topic for compacted unless the broker says otherwise, which
-// needs a permission that a reader may lack.
-func (s *source) readPolicy(ctx context.Context, v *view) error {
-	const policy = "cleanup.policy"
-	request := kmsg.NewPtrDescribeConfigsRequest()
-	request.Resources = []kmsg.DescribeConfigsRequestResource{
-		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Topic.Name, ConfigNames: []string{policy}},
-	}
-	response, err := request.RequestWith(ctx, s.client)
-	if err != nil {
-		return err
-	}
-	v.compacted, v.policyAt = true, time.Now()
-	for _, resource := range response.Resources {
-		for _, config := range resource.Configs {
-			if config.Name == policy && config.Value != nil {
-				v.compacted = strings.Contains(*config.Value, "compact")
-			}
-		}
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/connector/file"
+	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/store"
 )
@@ -26,6 +27,7 @@ type surroundings struct {
 	index    int // among the pipeline's sources, or its sinks
 	readOnly bool
 	health   connector.Health
+	archive  *kafka.Archive
 }
 
 // connector reads the option that decides which others there are.

@@ -75,11 +75,15 @@ func (r *run) committed(step *store.Step) {
 	}
 }
 
-func (r *run) checkpointed(step *store.Step) (err error) {
-	for tracker, partitions := range r.trackers(step) {
-		err = errors.Join(err, tracker.Checkpointed(partitions))
+func (r *run) checkpointed(step *store.Step) error {
+	var keep []connector.Partition
+	for _, partitions := range r.trackers(step) {
+		if len(partitions) == 0 { // Its topic may have appeared since, and be in use.
+			return nil
+		}
+		keep = append(keep, partitions...)
 	}
-	return err
+	return r.archive.Prune(keep)
 }
 
 // trackers yields each source that follows the pipeline, and where a step left it.

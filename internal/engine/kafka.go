@@ -19,6 +19,10 @@ import (
 
 var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
+func (p *Program) openArchive(readOnly bool) *kafka.Archive {
+	return kafka.OpenArchive(p.config.Files, filepath.Join(p.config.State, "archive"), readOnly)
+}
+
 // topic reads the options that sources and sinks share.
 func (o *options) topic() (kafka.Cluster, kafka.Topic, place) {
 	var cluster kafka.Cluster
@@ -97,7 +101,7 @@ func (s *sourceSpec) configureKafka(o *options) {
 	config.Group, config.Input = cmp.Or(group, fmt.Sprintf("reprise.%s.%s", pipeline, s.Name)), s.input
 	s.connect = func(with surroundings) connector.Source {
 		config := config
-		config.Files, config.Spool, config.ReadOnly, config.Health = with.Files, with.version.SpoolPath(with.index), with.readOnly, with.health
+		config.Archive, config.ReadOnly, config.Health = with.archive, with.readOnly, with.health
 		return kafka.NewSource(config)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/publish"
@@ -126,7 +127,7 @@ func configureAll[D interface{ Declared() plan.Declaration }, S any](
 
 // pipelineConfig returns how to run the program as a version in a store. Its
 // sources must be closed.
-func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options RunOptions, h *health) pipeline.Config {
+func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options RunOptions, h *health, archive *kafka.Archive) pipeline.Config {
 	c := p.config
 	input := source.Config{
 		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now, Notify: c.Notify,
@@ -149,7 +150,7 @@ func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options
 	}
 	groups := groupSources(p.plan)
 	for i, spec := range p.sources {
-		with := surroundings{c, version, i, h.store == nil, h.of("source", spec.Name)}
+		with := surroundings{c, version, i, h.store == nil, h.of("source", spec.Name), archive}
 		config.Input.Sources, config.Policies = append(config.Input.Sources, spec.open(with)), append(config.Policies, spec.policy)
 		config.Input.Sources[i].Group = groups[spec.Source]
 		config.Horizon = max(config.Horizon, spec.horizon)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/connector/file"
+	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/source"
@@ -68,8 +69,8 @@ func (p *Program) Run(ctx context.Context, options RunOptions) (summary *Summary
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Program: p, RunOptions: options, store: s, version: s.Version(s.Live), health: &health{Program: p, store: s}}
-	defer func() { err = p.redact(errors.Join(err, closeSources(r.opened), s.Close())) }()
+	r := &run{Program: p, RunOptions: options, store: s, version: s.Version(s.Live), health: &health{Program: p, store: s}, archive: p.openArchive(false)}
+	defer func() { err = p.redact(errors.Join(err, closeSources(r.opened), r.archive.Close(), s.Close())) }()
 	if err := s.SetProblems(nil); err != nil {
 		return nil, err
 	}
@@ -93,6 +94,7 @@ type run struct {
 	rowsBefore int64
 	pins       pins
 	health     *health
+	archive    *kafka.Archive
 	opened     []*source.Source
 	reader     *source.Reader
 	pipeline   *pipeline.Pipeline
@@ -119,7 +121,8 @@ func (r *run) prepare(ctx context.Context) error {
 	if r.pins.digests, err = r.pinLookups(ctx, pinned); err != nil {
 		return err
 	}
-	config := r.pipelineConfig(r.store, r.version, r.RunOptions, r.health)
+	config := r.pipelineConfig(r.store, r.version, r.RunOptions, r.health, r.archive)
+	config.BeforeCommit = r.archive.Sync
 	r.opened, config.Committed, config.Checkpointed = config.Input.Sources, r.committed, r.checkpointed
 	if r.reader, err = source.NewReader(ctx, config.Input, r.latest); err != nil {
 		return err

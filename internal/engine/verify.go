@@ -62,7 +62,7 @@ func (in *inspection) verify(ctx context.Context) (_ *Verification, err error) {
 		}
 	}
 	h := &health{Program: p}
-	config := p.pipelineConfig(in.store, in.version, RunOptions{}, h)
+	config := p.pipelineConfig(in.store, in.version, RunOptions{}, h, p.openArchive(true))
 	defer func() { err = p.redact(errors.Join(err, closeSources(config.Input.Sources))) }()
 	replayed, err := pipeline.Recover(ctx, config, store.History{Latest: in.latest}, func(at *store.Step) { in.config.report(at, in.latest) })
 	if err != nil {

@@ -39,6 +39,8 @@ type Config struct {
 	Horizon int64
 	// StatusCommand is how to see the version's status, for messages.
 	StatusCommand string
+	// BeforeCommit makes the input of a new step durable. It may be nil.
+	BeforeCommit func() error
 	// Committed is told of each new step once it is durable. It may be nil.
 	Committed func(*store.Step)
 	// Checkpointed is told of each checkpoint's step likewise, and may be nil too.

@@ -150,7 +150,7 @@ func (p *Pipeline) commitAll(writer *store.Writer, tasks <-chan task) error {
 			if err == nil && p.Checkpointed != nil {
 				err = p.Checkpointed(t.draft.Step)
 			}
-		} else if err = writer.Commit(t.commit); err == nil && p.Committed != nil {
+		} else if err = p.commit(writer, t.commit); err == nil && p.Committed != nil {
 			p.Committed(t.commit.Step)
 		}
 		if err != nil {
@@ -158,6 +158,15 @@ func (p *Pipeline) commitAll(writer *store.Writer, tasks <-chan task) error {
 		}
 	}
 	return nil
+}
+
+func (p *Pipeline) commit(writer *store.Writer, commit *store.Commit) error {
+	if p.BeforeCommit != nil {
+		if err := p.BeforeCommit(); err != nil {
+			return err
+		}
+	}
+	return writer.Commit(commit)
 }
 
 func unwritable(err error) error { return fmt.Errorf("cannot write to the state folder: %w", err) }

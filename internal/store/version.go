@@ -106,11 +106,6 @@ func (v *Version) CursorPath(sink int) string {
 	return filepath.Join(v.path, fmt.Sprintf("cursor-%d", sink))
 }
 
-// SpoolPath returns a folder for input that a source may not be able to read again.
-func (v *Version) SpoolPath(source int) string {
-	return filepath.Join(v.path, fmt.Sprintf("spool-%d", source))
-}
-
 func (v *Version) log(name string) log { return log{v.files, filepath.Join(v.path, name)} }
 
 func (v *Version) journal() log        { return v.log("journal") }

@@ -15,7 +15,6 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/diag"
-	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/tests/servers"
 	"github.com/reprise/reprise/tests/sourcecontract"
@@ -110,28 +109,6 @@ func TestOffsetOutOfRangeIsNotSkipped(t *testing.T) {
 	}
 	if seen := sourcecontract.Poll(t, source, p)[0]; seen.First != 2 || seen.Offset != 0 {
 		t.Errorf("got %+v", seen)
-	}
-}
-
-func TestSpoolLastsUntilACheckpoint(t *testing.T) {
-	s := newSite(t, 1, map[string]string{"cleanup.policy": "compact,delete"})
-	s.produce(keyed("a", 1), keyed("b", 2))
-	spooling := func(config *kafka.SourceConfig) { config.Files, config.Spool = disk.System(), s.folder }
-	source := s.open(spooling)
-	start := sourcecontract.Poll(t, source)[0].Partition
-	first, second := start, start
-	sourcecontract.Read(t, source, &first, 100, 2)
-	s.deleteBefore(2)
-	source = s.open(spooling)
-	seen := sourcecontract.Poll(t, source, start)[0]
-	if sourcecontract.Read(t, source, &second, 100, 2); seen.First != 0 || second != first {
-		t.Errorf("from offset %d, the spool gave %+v, want %+v", seen.First, second, first)
-	}
-	for _, checkpoint := range []connector.Partition{start, first} {
-		s.must(source.(connector.Tracker).Checkpointed([]connector.Partition{checkpoint}))
-		if files, _ := os.ReadDir(s.folder); (len(files) == 0) != (checkpoint == first) {
-			t.Errorf("%d files at offset %d", len(files), checkpoint.Offset)
-		}
 	}
 }
 
