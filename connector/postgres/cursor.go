@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/zeebo/xxh3"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
@@ -15,7 +16,7 @@ import (
 const (
 	cursorsName  = "reprise_cursors"
 	cursorFormat = 1
-	// creationLock is the advisory lock under which cursor tables are made: "reprise" in ASCII.
+	// creationLock is the advisory lock under which shared tables are made: "reprise" in ASCII.
 	creationLock = 0x72657072697365
 	// keyedServerVersion is the first with UNIQUE NULLS NOT DISTINCT.
 	keyedServerVersion = 15_00_00
@@ -32,20 +33,20 @@ const cursorsColumns = `
 type cursorRow struct {
 	connector.Cursor
 	owner, session string
-	table, view    uint32 // oids, which are 0 until the relations are made
+	table          uint32 // an oid, which is 0 until the table is made
 	key            string
 	filled         bool // whether the table was left with any rows
 }
 
 // claim makes the cursor ours, and whatever is missing of the table and view.
 func (s *sink) claim(ctx context.Context, owner string) error {
-	if err := s.locate(ctx); err != nil {
+	if err := s.provide(ctx, s.cursors, cursorsColumns); err != nil {
 		return err
 	}
 	if err := s.evict(ctx, owner); err != nil {
 		return err
 	}
-	err := s.conn.transact(ctx, func() error {
+	err := s.alone(ctx, func() error {
 		// With a row to lock, two first runs take turns like any others.
 		err := s.conn.run(ctx, fmt.Sprintf(`INSERT INTO %s (name, version, format, owner, session)
 			VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, s.cursors), s.view.name, s.version, cursorFormat, owner, s.session)
@@ -72,17 +73,33 @@ func (s *sink) claim(ctx context.Context, owner string) error {
 	return err
 }
 
-// locate settles the schema, and makes its table of cursors if there is none.
+// alone runs a transaction while no other opens, shows or drops a version of the sink.
+func (s *sink) alone(ctx context.Context, work func() error) error {
+	return s.conn.transact(ctx, func() error {
+		if err := s.conn.run(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(xxh3.HashString(s.view.String()))); err != nil {
+			return err
+		}
+		return work()
+	})
+}
+
+// provide makes a table that the schema's sinks share, if it is missing.
+func (s *sink) provide(ctx context.Context, table tableName, columns string) error {
+	if found, err := s.conn.find(ctx, table); err != nil || found != 0 {
+		return err
+	}
+	return s.conn.run(ctx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d); CREATE TABLE IF NOT EXISTS %s (%s)`, creationLock, table, columns))
+}
+
+// locate settles the schema, and so the names of the tables.
 func (s *sink) locate(ctx context.Context) error {
-	var hasSchema, hasCursors bool
+	var hasSchema bool
 	var server int
 	err := s.conn.QueryRow(ctx, `SELECT chosen, EXISTS (SELECT FROM pg_namespace WHERE nspname = chosen),
-		EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = chosen AND relname = $2),
 		current_setting('server_version_num')::integer
-		FROM coalesce(nullif($1::text, ''), current_schema()::text, '') AS chosen`, s.view.schema, cursorsName).
-		Scan(&s.view.schema, &hasSchema, &hasCursors, &server)
-	s.table = tableName{s.view.schema, fmt.Sprintf("%s_v%d", s.view.name, s.version)}
-	s.cursors = tableName{s.view.schema, cursorsName}
+		FROM coalesce(nullif($1::text, ''), current_schema()::text, '') AS chosen`, s.view.schema).
+		Scan(&s.view.schema, &hasSchema, &server)
+	s.table, s.cursors = s.view.ofVersion(s.version), tableName{s.view.schema, cursorsName}
 	switch {
 	case err != nil:
 		return err
@@ -91,10 +108,8 @@ func (s *sink) locate(ctx context.Context) error {
 			WithHint("make it with CREATE SCHEMA, or name another: table = 'schema.name'")
 	case len(s.key) > 0 && server < keyedServerVersion:
 		return diag.New(diag.Failed, "%s has a key, which needs PostgreSQL 15 or later", s.Shown).WithHint("upgrade the server, or remove the key")
-	case hasCursors:
-		return nil
 	}
-	return s.conn.run(ctx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d); CREATE TABLE IF NOT EXISTS %s (%s)`, creationLock, s.cursors, cursorsColumns))
+	return nil
 }
 
 // evict ends the transaction of the owner's last writer, which holds the cursor's
@@ -121,9 +136,9 @@ func (s *sink) readCursor(ctx context.Context, locking string) error {
 	var format int
 	var proof int64
 	c := &s.saved
-	err := s.conn.QueryRow(ctx, fmt.Sprintf(`SELECT format, owner, session, coalesce(data_table::oid, 0), coalesce(data_view::oid, 0),
+	err := s.conn.QueryRow(ctx, fmt.Sprintf(`SELECT format, owner, session, coalesce(data_table::oid, 0),
 		key, rows, proof, filled FROM %s WHERE name = $1 AND version = $2 %s`, s.cursors, locking), s.view.name, s.version).
-		Scan(&format, &c.owner, &c.session, &c.table, &c.view, &c.key, &c.Rows, &proof, &c.filled)
+		Scan(&format, &c.owner, &c.session, &c.table, &c.key, &c.Rows, &proof, &c.filled)
 	c.Proof = uint64(proof)
 	switch {
 	case hasState(err, undefinedColumn):
@@ -136,6 +151,18 @@ func (s *sink) readCursor(ctx context.Context, locking string) error {
 			WithWay("go on", "use the release that wrote it")
 	case s.expected != "" && c.session != s.expected && c.session != s.session:
 		return s.replaced()
+	}
+	return nil
+}
+
+// findCursor is readCursor for a sink that is not open. With none, s.saved is zero.
+func (s *sink) findCursor(ctx context.Context, locking string) error {
+	s.saved = cursorRow{}
+	if cursors, err := s.conn.find(ctx, s.cursors); err != nil || cursors == 0 {
+		return err
+	}
+	if err := s.readCursor(ctx, locking); !errors.Is(err, pgx.ErrNoRows) {
+		return err
 	}
 	return nil
 }

@@ -18,11 +18,16 @@ import (
 // The SQLSTATE codes that get a meaning of their own.
 const (
 	uniqueViolation       = "23505"
+	dependentObjects      = "2BP01"
 	insufficientPrivilege = "42501"
 	undefinedColumn       = "42703"
 	duplicateObject       = "42710"
+	cannotCoerce          = "42846"
 	undefinedTable        = "42P01"
 )
+
+// dataException is the class of errors for a value that its type cannot hold.
+const dataException = "22"
 
 // sqlState returns the code of an error that the server sent, or "".
 func sqlState(err error) string {
@@ -38,7 +43,7 @@ func hasState(err error, prefixes ...string) bool {
 }
 
 // blamesRow reports whether the server met bad data, a constraint or a limit.
-func blamesRow(err error) bool { return hasState(err, "22", "23", "54") }
+func blamesRow(err error) bool { return hasState(err, dataException, "23", "54") }
 
 // mayPass reports whether trying again on a new connection can succeed.
 func mayPass(err error) bool {
@@ -65,8 +70,8 @@ func explain(ctx context.Context, action, shown string, err error) error {
 	cause := err
 	if ctx.Err() != nil {
 		cause = ctx.Err()
-	} else if sent, ok := errors.AsType[*pgconn.PgError](err); ok {
-		cause = errors.New(describe(sent))
+	} else if sqlState(err) != "" {
+		cause = errors.New(describe(err))
 	} else if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		cause = fmt.Errorf("cannot find the server's address: %s", lookup.Err)
 	} else if failed, ok := errors.AsType[*net.OpError](err); ok {
@@ -85,9 +90,10 @@ func explain(ctx context.Context, action, shown string, err error) error {
 	return cause
 }
 
-// describe words a server's error without COPY's line number, which depends on
+// describe words an error that the server sent, without COPY's line number, which depends on
 // how the rows were batched.
-func describe(sent *pgconn.PgError) string {
+func describe(err error) string {
+	sent, _ := errors.AsType[*pgconn.PgError](err)
 	message := fmt.Sprintf("%s (SQLSTATE %s)", sent.Message, sent.Code)
 	if _, column, found := strings.Cut(sent.Where, ", column "); found {
 		return "in column " + column + ": " + message

@@ -80,10 +80,6 @@ func (d database) address() *url.URL {
 	return address
 }
 
-func field(name string, kind vector.Kind) vector.Field {
-	return vector.Field{Name: name, Type: vector.Of(kind)}
-}
-
 // pairs is the configuration of a sink with the columns k and v.
 func (d database) pairs(table string, key ...int) SinkConfig {
 	return SinkConfig{URL: d.url, Table: table, Shown: table, Key: key,

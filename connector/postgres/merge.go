@@ -17,6 +17,8 @@ type changes struct {
 	rows    int
 	// deletions has each pattern of NULLs among the deleted keys, a bit for a column.
 	deletions []uint32
+	// mayEmpty says that the table could be left with no rows.
+	mayEmpty bool
 }
 
 func (s *sink) survey(batches []*vector.Batch) changes {
@@ -38,6 +40,7 @@ func (s *sink) survey(batches []*vector.Batch) changes {
 			}
 		}
 	}
+	c.mayEmpty = len(c.deletions) > 0
 	return c
 }
 

@@ -38,6 +38,11 @@ func (n tableName) String() string {
 	return quote(n.schema) + "." + quote(n.name)
 }
 
+// ofVersion returns the name of the table that holds one version of a view's rows.
+func (n tableName) ofVersion(version int) tableName {
+	return tableName{n.schema, fmt.Sprintf("%s_v%d", n.name, version)}
+}
+
 func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
 
 // parseTable reads 'name' or 'schema.name' as SQL would.
@@ -89,6 +94,8 @@ func (c SinkConfig) check() (tableName, error) {
 		return view, tooLong("with a version's suffix, the name "+c.Shown, maxSinkNameBytes)
 	case view.name == cursorsName:
 		return view, diag.New(diag.Invalid, "%s is where sinks keep their cursors", cursorsName).WithHint("give the sink another table")
+	case view.name == restatedName:
+		return view, diag.New(diag.Invalid, "%s is where sinks record restatements", restatedName).WithHint("give the sink another table")
 	case len(c.Columns) > maxColumns:
 		return view, diag.New(diag.Invalid, "%s would have %d columns, and the limit is %d", c.Shown, len(c.Columns), maxColumns).
 			WithHint("gather some of them in a STRUCT")
@@ -164,6 +171,18 @@ func list(columns []vector.Field, piece func(vector.Field) string) string {
 		pieces[i] = piece(column)
 	}
 	return strings.Join(pieces, ", ")
+}
+
+func field(name string, kind vector.Kind) vector.Field {
+	return vector.Field{Name: name, Type: vector.Of(kind)}
+}
+
+func names(columns []vector.Field) []string {
+	all := make([]string, len(columns))
+	for i, column := range columns {
+		all[i] = column.Name
+	}
+	return all
 }
 
 func columnName(f vector.Field) string { return quote(f.Name) }

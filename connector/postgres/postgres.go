@@ -90,6 +90,18 @@ func (c connection) run(ctx context.Context, sql string, arguments ...any) error
 	return err
 }
 
+// find returns a relation's oid, or 0 if there is none of that name.
+func (c connection) find(ctx context.Context, name tableName) (oid uint32, err error) {
+	err = c.QueryRow(ctx, `SELECT coalesce(to_regclass($1)::oid, 0)`, name.String()).Scan(&oid)
+	return oid, err
+}
+
+// texts returns the one column of a query.
+func (c connection) texts(ctx context.Context, sql string, arguments ...any) ([]string, error) {
+	rows, _ := c.Query(ctx, sql, arguments...)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
 // transact commits if work succeeds, and otherwise rolls back.
 func (c connection) transact(ctx context.Context, work func() error) error {
 	return pgx.BeginFunc(ctx, c.Conn, func(pgx.Tx) error { return work() })

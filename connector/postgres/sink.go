@@ -24,8 +24,8 @@ type SinkConfig struct {
 	Key []int
 }
 
-// NewSink returns a sink that fills the table NAME_v1, under the view NAME. Each
-// value counts as one process: opening it shuts out all the others.
+// NewSink returns a sink that fills a table NAME_vN for each version, under the view
+// NAME. Each value counts as one process: opening it shuts the others out of that version.
 func NewSink(config SinkConfig) connector.Sink {
 	return &sink{SinkConfig: config, key: vector.Pick(nil, config.Columns, config.Key), session: rand.Text()}
 }
@@ -46,25 +46,46 @@ type sink struct {
 	view, table, cursors tableName
 	version              int
 	saved                cursorRow
+	found                relations
 	// storage is the table's file when it was last checked. Dropping, truncating
 	// or retyping the table gives it another.
 	storage uint32
 }
 
-func (s *sink) Open(ctx context.Context, owner string, version int) (_ connector.Cursor, err error) {
-	if s.view, err = s.check(); err != nil {
-		return connector.Cursor{}, err
+var _ interface {
+	connector.Swapper
+	connector.Restater
+	connector.Vetter
+} = (*sink)(nil)
+
+func (s *sink) Open(ctx context.Context, owner string, version int) (connector.Cursor, error) {
+	if version != s.version {
+		s.expected = ""
 	}
-	s.version = version
-	s.conn.close()
-	if s.conn, err = connect(ctx, s.URL); err == nil {
-		err = s.conn.watch(ctx, func(ctx context.Context) error { return s.claim(ctx, owner) })
-	}
-	if err != nil {
+	if err := s.begin(ctx, version, func(ctx context.Context) error { return s.claim(ctx, owner) }); err != nil {
 		s.conn.close()
 		return connector.Cursor{}, explain(ctx, "write to", s.Shown, err)
 	}
+	s.saved.owner = owner
 	return s.saved.Cursor, nil
+}
+
+// begin connects for a version, and does the first work.
+func (s *sink) begin(ctx context.Context, version int, work func(context.Context) error) (err error) {
+	if s.view, err = s.check(); err != nil {
+		return err
+	}
+	s.version = version
+	s.conn.close()
+	if s.conn, err = connect(ctx, s.URL); err != nil {
+		return err
+	}
+	return s.conn.watch(ctx, func(ctx context.Context) error {
+		if err := s.locate(ctx); err != nil {
+			return err
+		}
+		return work(ctx)
+	})
 }
 
 func (s *sink) Write(ctx context.Context, batches []*vector.Batch, after connector.Cursor) error {
@@ -72,7 +93,12 @@ func (s *sink) Write(ctx context.Context, batches []*vector.Batch, after connect
 	if len(changes.deletions) > 0 && len(s.key) == 0 {
 		return diag.New(diag.Invalid, "rows cannot be deleted from %s, which has no key", s.Shown).WithHint("give the sink the option key")
 	}
-	err := s.conn.watch(ctx, func(ctx context.Context) error { return s.write(ctx, changes, after) })
+	return s.change(ctx, func(ctx context.Context) error { return s.write(ctx, changes, after) })
+}
+
+// change runs work on the open table, and sorts its failure as a publisher needs.
+func (s *sink) change(ctx context.Context, work func(context.Context) error) error {
+	err := s.conn.watch(ctx, work)
 	explained := explain(ctx, "write to", s.Shown, err)
 	switch {
 	case ctx.Err() != nil:
@@ -116,7 +142,7 @@ func (s *sink) store(ctx context.Context, c changes, after connector.Cursor, app
 		if err := s.advance(ctx, next); err != nil || c.rows == 0 {
 			return err
 		}
-		if err := apply(ctx, c); err != nil || len(c.deletions) == 0 {
+		if err := apply(ctx, c); err != nil || !c.mayEmpty {
 			return err
 		}
 		return s.conn.QueryRow(ctx, fmt.Sprintf(`UPDATE %s SET filled = EXISTS (SELECT FROM %s)
@@ -156,6 +182,11 @@ func (s *sink) advance(ctx context.Context, next cursorRow) error {
 
 func (s *sink) load(ctx context.Context, c changes) error {
 	return s.copyInto(ctx, s.table.String(), newCopyStream(s.Columns, c.batches, false), list(s.Columns, columnName))
+}
+
+// copyColumns copies vectors of one length into the named columns.
+func (s *sink) copyColumns(ctx context.Context, table string, columns []vector.Field, values []*vector.Vector, rows int) error {
+	return s.copyInto(ctx, table, newCopyStream(columns, []*vector.Batch{{Len: rows, Columns: values}}, false), list(columns, columnName))
 }
 
 func (s *sink) copyInto(ctx context.Context, table string, rows *copyStream, columns string) error {

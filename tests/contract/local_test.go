@@ -26,7 +26,7 @@ func parse(t *testing.T, data []byte) (rows []Row) {
 }
 
 func TestFile(t *testing.T) {
-	adapter{owned: true, place: func(t *testing.T, _ bool) place {
+	adapter{owned: true, swaps: true, place: func(t *testing.T, _ bool) place {
 		folder := t.TempDir()
 		config := file.SinkConfig{
 			Path: file.Path{Written: "out", Expanded: "out", Folder: folder}, Output: lines.NewOutput(Columns()),

@@ -55,7 +55,13 @@ func Batch(marked bool, rows ...Row) *vector.Batch {
 }
 
 // Open opens a sink for version 1, as a publisher would, and closes it when the test ends.
-func Open(t testing.TB, sink connector.Sink, owner string) (cursor connector.Cursor, err error) {
+func Open(t testing.TB, sink connector.Sink, owner string) (connector.Cursor, error) {
+	t.Helper()
+	return OpenVersion(t, sink, owner, 1)
+}
+
+// OpenVersion is [Open] for any version.
+func OpenVersion(t testing.TB, sink connector.Sink, owner string, version int) (cursor connector.Cursor, err error) {
 	t.Helper()
 	var last error
 	started := time.Now()
@@ -63,7 +69,7 @@ func Open(t testing.TB, sink connector.Sink, owner string) (cursor connector.Cur
 		if time.Since(started) > Patience {
 			t.Fatalf("the sink stays unavailable: %v", last)
 		}
-		cursor, err = sink.Open(t.Context(), owner, 1)
+		cursor, err = sink.Open(t.Context(), owner, version)
 		return err
 	})
 	if err == nil {

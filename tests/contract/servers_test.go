@@ -52,7 +52,7 @@ func TestKafka(t *testing.T) {
 }
 
 func TestPostgreSQL(t *testing.T) {
-	adapter{owned: true, transactional: true, unacceptable: Row{Name: "a\x00b"}, place: func(t *testing.T, keyed bool) place {
+	adapter{owned: true, swaps: true, transactional: true, unacceptable: Row{Name: "a\x00b"}, place: func(t *testing.T, keyed bool) place {
 		config := postgres.SinkConfig{URL: servers.PostgresURL(t), Table: "result", Shown: "result", Columns: Columns(), Key: keyOf(keyed)}
 		return place{func() connector.Sink { return postgres.NewSink(config) }, func() []Row {
 			connection, err := pgx.Connect(t.Context(), config.URL)

@@ -27,6 +27,7 @@ type adapter struct {
 	place  func(t *testing.T, keyed bool) place
 	marked bool
 	owned  bool // it knows who wrote it
+	swaps  bool // it is a Swapper and a Vetter
 	// transactional sinks store proofs, fence, upsert, and refuse unacceptable.
 	transactional bool
 	unacceptable  Row
@@ -41,8 +42,9 @@ type trial struct {
 // A writer is an open sink, and its cursor.
 type writer struct {
 	trial
-	sink   connector.Sink
-	cursor connector.Cursor
+	sink    connector.Sink
+	cursor  connector.Cursor
+	version int
 }
 
 func (a adapter) run(t *testing.T) {
@@ -61,6 +63,8 @@ func (a adapter) run(t *testing.T) {
 		{"fencing", a.transactional, false, fences},
 		{"replaced while closed", a.transactional, false, noticesASuccessor},
 		{"upserts and deletes", a.transactional, true, upserts},
+		{"swap and rollback", a.swaps, false, swapsAndRollsBack},
+		{"inherit and drop", a.swaps, false, inheritsAndDrops},
 		{"unacceptable", a.transactional, false, refusesARow},
 	} {
 		if c.applies {
@@ -81,14 +85,19 @@ func (t trial) must(err error) {
 
 func (t trial) start(want connector.Cursor) *writer {
 	t.Helper()
-	w := &writer{t, t.at.sink(), want}
+	return t.startVersion(1, want)
+}
+
+func (t trial) startVersion(version int, want connector.Cursor) *writer {
+	t.Helper()
+	w := &writer{t, t.at.sink(), want, version}
 	w.open()
 	return w
 }
 
 func (w *writer) open() {
 	w.Helper()
-	got, err := Open(w, w.sink, "owner")
+	got, err := OpenVersion(w, w.sink, "owner", w.version)
 	w.must(err)
 	if !w.transactional && got.Proof == 0 {
 		got.Proof = w.cursor.Proof
