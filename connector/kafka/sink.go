@@ -31,7 +31,8 @@ type sink struct {
 	encoder  *recordEncoder
 }
 
-// NewSink returns a Kafka sink.
+// NewSink returns a Kafka sink, which is also a [connector.Restater] and a
+// [connector.Vetter].
 func NewSink(config SinkConfig) connector.Sink {
 	return &sink{SinkConfig: config, session: rand.Text()}
 }
@@ -53,12 +54,19 @@ func (s *sink) Open(ctx context.Context, owner string, version int) (_ connector
 // Write implements [connector.Sink].
 func (s *sink) Write(ctx context.Context, batches []*vector.Batch, after connector.Cursor) error {
 	records, err := s.encoder.encode(batches)
-	// The broker may have restarted since the last commit, with no error to show for it.
-	if err == nil && s.producer.disconnected.Swap(false) {
-		err = s.mendMarkers(ctx)
-	}
 	if err != nil {
 		return s.explain(ctx, err)
+	}
+	return s.publish(ctx, records, after)
+}
+
+// publish commits records, after which the cursor is as given.
+func (s *sink) publish(ctx context.Context, records []*kgo.Record, after connector.Cursor) error {
+	// The broker may have restarted since the last commit, with no error to show for it.
+	if s.producer.disconnected.Swap(false) {
+		if err := s.mendMarkers(ctx); err != nil {
+			return s.explain(ctx, err)
+		}
 	}
 	// The cursor travels with the rows, so it cannot know their offsets, only the
 	// least that they can be.

@@ -7,14 +7,16 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/reprise/reprise/internal/diag"
 )
 
 // claim makes this process the topic's one writer, and sets s.known.
 func (s *sink) claim(ctx context.Context, owner string, version int) error {
 	client := s.producer.client
-	if s.Topic.Name == cursorTopic {
-		return diag.New(diag.Invalid, "topic %s holds the sinks' cursors; give the sink another topic", cursorTopic)
+	if err := s.checkName(); err != nil {
+		return err
 	}
 	if err := s.mendMarkers(ctx); err != nil {
 		return err
@@ -69,16 +71,32 @@ func (s *sink) claim(ctx context.Context, owner string, version int) error {
 	})
 }
 
-// readUncontested returns the committed cursor, if any. It fails if this process
-// has been replaced, or if another has begun a claim before the given offset.
-func (s *sink) readUncontested(ctx context.Context, before int64) (*cursorRecord, error) {
-	history, err := readCursor(ctx, s.producer.client, s.Topic.Name)
+func (s *sink) checkName() error {
+	if s.Topic.Name == cursorTopic {
+		return diag.New(diag.Invalid, "topic %s holds the sinks' cursors; give the sink another topic", cursorTopic)
+	}
+	return nil
+}
+
+// readStored returns the history of the topic's cursor, and the committed one, if any.
+func (s *sink) readStored(ctx context.Context, client *kgo.Client) (*cursorHistory, *cursorRecord, error) {
+	history, err := readCursor(ctx, client, s.Topic.Name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	stored := decodeCursor(history.committed)
 	if stored != nil && stored.Format != cursorFormat {
-		return nil, s.startAgain(diag.New(diag.Refused, "the cursor of topic %s, in %s, is damaged or from a newer Reprise", s.Topic.Shown, cursorTopic))
+		return nil, nil, s.startAgain(diag.New(diag.Refused, "the cursor of topic %s, in %s, is damaged or from a newer Reprise", s.Topic.Shown, cursorTopic))
+	}
+	return history, stored, nil
+}
+
+// readUncontested returns the committed cursor, if any. It fails if this process
+// has been replaced, or if another has begun a claim before the given offset.
+func (s *sink) readUncontested(ctx context.Context, before int64) (*cursorRecord, error) {
+	history, stored, err := s.readStored(ctx, s.producer.client)
+	if err != nil {
+		return nil, err
 	}
 	if s.known != nil && stored != nil && !s.expects(stored) {
 		return nil, diag.New(diag.Refused, "another process has taken over topic %s", s.Topic.Shown).
@@ -154,7 +172,7 @@ func (s *sink) startAgain(refusal *diag.Error) error {
 // sink's own, and returns that one's log.
 func (s *sink) prepareTopics(ctx context.Context, log *topicLog) (*topicLog, error) {
 	client := s.producer.client
-	if _, err := ensureTopic(ctx, client, cursorTopic, 1, cursorTopicSettings()); err != nil {
+	if _, err := ensureTopic(ctx, client, cursorTopic, topicShape{1, brokerDefault, cursorTopicSettings()}); err != nil {
 		return nil, err
 	}
 	policy, err := topicSetting(ctx, client, cursorTopic, "cleanup.policy")
@@ -166,7 +184,11 @@ func (s *sink) prepareTopics(ctx context.Context, log *topicLog) (*topicLog, err
 			WithWay("go on", "kafka-configs.sh --bootstrap-server BROKER --alter --topic "+cursorTopic+" --add-config cleanup.policy=compact")
 	}
 	if log == nil {
-		if log, err = ensureTopic(ctx, client, s.Topic.Name, brokerDefault, nil); err != nil {
+		shape, err := s.newShape(ctx, client)
+		if err == nil {
+			log, err = ensureTopic(ctx, client, s.Topic.Name, shape)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

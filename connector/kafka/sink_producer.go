@@ -33,7 +33,7 @@ const (
 	// maxFlushBytes is little enough to be sent within sinkPatience.
 	maxFlushBytes = 4 << 20
 	// Upper bounds on the framing of a batch, and of a record with its headers' names.
-	batchOverhead, recordOverhead = 70, 80
+	batchOverhead, recordOverhead = 70, 128
 )
 
 // errUnsettled is the cause of failures after which only the cursor can say what holds.

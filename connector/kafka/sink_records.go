@@ -27,11 +27,10 @@ const (
 // A recordEncoder turns rows into records, in memory that it uses again.
 type recordEncoder struct {
 	SinkConfig
-	partitions int
-	values     format.Output
-	keys       format.Output // nil if there is no key, or it is bare text
-	chunks     []*recordChunk
-	records    []*kgo.Record
+	partitions   int
+	values, keys format.Output
+	chunks       []*recordChunk
+	records      []*kgo.Record
 }
 
 // A recordChunk holds the records of one batch.
@@ -45,27 +44,36 @@ type recordChunk struct {
 }
 
 func newRecordEncoder(config SinkConfig, partitions int) *recordEncoder {
-	e := &recordEncoder{SinkConfig: config, partitions: partitions, values: json.NewOutput(config.Columns)}
-	key := vector.Pick(nil, config.Columns, config.Key)
-	if len(key) > 1 || len(key) == 1 && key[0].Type.Kind != vector.Varchar {
-		e.keys = json.NewOutput(key)
+	return &recordEncoder{SinkConfig: config, partitions: partitions, values: json.NewOutput(config.Columns), keys: keyOutput(config.Columns, config.Key)}
+}
+
+// keyOutput returns nil if there is no key, or it is bare text.
+func keyOutput(columns []vector.Field, key []int) format.Output {
+	if fields := vector.Pick(nil, columns, key); len(key) > 1 || len(key) == 1 && fields[0].Type.Kind != vector.Varchar {
+		return json.NewOutput(fields)
 	}
-	return e
+	return nil
+}
+
+// reserve returns a chunk for each of so many batches.
+func (e *recordEncoder) reserve(batches int) []*recordChunk {
+	for len(e.chunks) < batches {
+		// Given a key, this partitioner is Java's: murmur2.
+		e.chunks = append(e.chunks, &recordChunk{partitioner: kgo.StickyKeyPartitioner(nil).ForTopic(e.Topic.Name)})
+	}
+	return e.chunks[:batches]
 }
 
 // encode returns the batches' records, which are valid until the next call.
 func (e *recordEncoder) encode(batches []*vector.Batch) ([]*kgo.Record, error) {
-	for len(e.chunks) < len(batches) {
-		// Given a key, this partitioner is Java's: murmur2.
-		e.chunks = append(e.chunks, &recordChunk{partitioner: kgo.StickyKeyPartitioner(nil).ForTopic(e.Topic.Name)})
-	}
-	err := work.Each(max(e.Workers, 1), len(batches), func(_, i int) error { return e.encodeBatch(e.chunks[i], batches[i]) })
+	chunks := e.reserve(len(batches))
+	err := work.Each(max(e.Workers, 1), len(batches), func(_, i int) error { return e.encodeBatch(chunks[i], batches[i]) })
 	if err != nil {
 		return nil, err
 	}
 	e.records = e.records[:0]
 	var previous *kgo.Record
-	for _, chunk := range e.chunks[:len(batches)] {
+	for _, chunk := range chunks {
 		for i := range chunk.records {
 			record := &chunk.records[i]
 			if previous != nil && previous.Value == nil && record.Value != nil && sameKey(previous.Key, record.Key) {
@@ -84,7 +92,7 @@ func (e *recordEncoder) encodeBatch(c *recordChunk, b *vector.Batch) error {
 	c.data, c.keyColumns = c.data[:0], vector.Pick(c.keyColumns[:0], b.Columns, e.Key)
 	values, marks := b.Columns[:len(e.Columns)], b.Columns[len(e.Columns):]
 	for row := range b.Len {
-		at, err := e.timeOf(b, row)
+		at, err := timeOf(b, e.Time, row)
 		if err != nil {
 			return err
 		}
@@ -97,17 +105,30 @@ func (e *recordEncoder) encodeBatch(c *recordChunk, b *vector.Batch) error {
 		if len(b.Weights) == 0 || b.Weights[row] > 0 {
 			record.Value = c.keepJSON(e.values, values, row)
 		}
-		if e.keys != nil {
-			record.Key = c.keepJSON(e.keys, c.keyColumns, row)
-		} else if len(e.Key) > 0 && !c.keyColumns[0].IsNull(row) {
-			record.Key = c.keep(append(c.data, c.keyColumns[0].Strings[row]...))
-		}
-		if c.hashed.Key = record.Key; record.Key == nil {
-			c.hashed.Key = headers[2].Value
-		}
-		record.Partition = int32(c.partitioner.Partition(&c.hashed, e.partitions))
+		record.Key = c.keepKey(e.keys, c.keyColumns, row)
+		record.Partition = c.place(record.Key, headers[2].Value, e.partitions)
 	}
 	return nil
+}
+
+// keepKey returns nil if a row has no key.
+func (c *recordChunk) keepKey(output format.Output, columns []*vector.Vector, row int) []byte {
+	switch {
+	case output != nil:
+		return c.keepJSON(output, columns, row)
+	case len(columns) == 0 || columns[0].IsNull(row):
+		return nil
+	default:
+		return c.keep(append(c.data, columns[0].Strings[row]...))
+	}
+}
+
+// place returns the partition of a key, or of a row's id if it has none.
+func (c *recordChunk) place(key, id []byte, partitions int) int32 {
+	if c.hashed.Key = key; key == nil {
+		c.hashed.Key = id
+	}
+	return int32(c.partitioner.Partition(&c.hashed, partitions))
 }
 
 // keep takes c.data with something appended, and returns that part. Earlier
@@ -123,8 +144,8 @@ func (c *recordChunk) keepJSON(output format.Output, columns []*vector.Vector, r
 	return c.keep(line[:len(line)-1])
 }
 
-func (e *recordEncoder) timeOf(b *vector.Batch, row int) (time.Time, error) {
-	times := b.Columns[e.Time]
+func timeOf(b *vector.Batch, column, row int) (time.Time, error) {
+	times := b.Columns[column]
 	if times.IsNull(row) {
 		times = b.Columns[len(b.Columns)-1]
 	}

@@ -5,11 +5,14 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise/reprise/internal/diag"
 )
 
 // brokerDefault stands for the broker's number of partitions or replicas.
@@ -19,6 +22,7 @@ const brokerDefault = -1
 type topicLog struct {
 	id           [16]byte
 	firstLeader  int32   // of partition 0
+	replicas     int16   // likewise
 	starts, ends []int64 // by partition; an end is a high watermark
 }
 
@@ -54,7 +58,7 @@ func askForLog(ctx context.Context, client *kgo.Client, topic string) (*topicLog
 	log := &topicLog{id: found.TopicID, firstLeader: -1}
 	for _, partition := range found.Partitions {
 		if partition.Partition == 0 {
-			log.firstLeader = partition.Leader
+			log.firstLeader, log.replicas = partition.Leader, int16(len(partition.Replicas))
 		}
 	}
 	if log.firstLeader < 0 {
@@ -86,13 +90,46 @@ func listBound(ctx context.Context, list func(context.Context, ...string) (kadm.
 	return offsets, nil
 }
 
+// A topicShape is what a topic is created with.
+type topicShape struct {
+	partitions int32
+	replicas   int16
+	settings   map[string]*string
+}
+
+// newShape returns the shape that the sink's topic gets if it is missing.
+func (s *sink) newShape(ctx context.Context, client *kgo.Client) (topicShape, error) {
+	shape := topicShape{brokerDefault, brokerDefault, map[string]*string{}}
+	if s.Like == "" {
+		return shape, nil
+	}
+	model, err := describeLog(ctx, client, s.Like)
+	if err != nil || model == nil {
+		return shape, err
+	}
+	// A copied min.insync.replicas could not be met with fewer replicas.
+	shape.partitions, shape.replicas = int32(len(model.ends)), model.replicas
+	settings, err := topicSettings(ctx, client, s.Like)
+	if err == nil && settings == nil {
+		err = diag.New(diag.Refused, "topic %s does not exist, and the settings of the topic that it follows may not be read", s.Topic.Shown).
+			WithWay("go on", "create the topic, or allow DescribeConfigs on the earlier one")
+	}
+	for _, setting := range settings {
+		// Throttles name the brokers of one topic's reassignment.
+		if setting.Source == kmsg.ConfigSourceDynamicTopicConfig && setting.Value != nil && !strings.HasSuffix(setting.Key, ".throttled.replicas") {
+			shape.settings[setting.Key] = setting.Value
+		}
+	}
+	return shape, err
+}
+
 // ensureTopic describes a topic, after creating it if it is missing.
-func ensureTopic(ctx context.Context, client *kgo.Client, topic string, partitions int32, settings map[string]*string) (log *topicLog, err error) {
+func ensureTopic(ctx context.Context, client *kgo.Client, topic string, shape topicShape) (log *topicLog, err error) {
 	err = persistently(ctx, func(ctx context.Context) error {
 		if log, err = askForLog(ctx, client, topic); log != nil || err != nil {
 			return err
 		}
-		_, err := kadm.NewClient(client).CreateTopic(ctx, partitions, brokerDefault, settings, topic)
+		_, err := kadm.NewClient(client).CreateTopic(ctx, shape.partitions, shape.replicas, shape.settings, topic)
 		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			return fmt.Errorf("it does not exist, and cannot be created: %w", err)
 		}
@@ -101,24 +138,30 @@ func ensureTopic(ctx context.Context, client *kgo.Client, topic string, partitio
 	return log, nameCursorTopic(topic, err)
 }
 
-// topicSetting returns "" if the setting may not be read.
-func topicSetting(ctx context.Context, client *kgo.Client, topic, name string) (value string, err error) {
+// topicSettings returns nil if they may not be read.
+func topicSettings(ctx context.Context, client *kgo.Client, topic string) (settings []kadm.Config, err error) {
 	err = persistently(ctx, func(ctx context.Context) error {
 		topics, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
 		if has[*kadm.AuthError](err) {
 			return nil
 		}
 		for _, one := range topics {
-			err = errors.Join(err, one.Err)
-			for _, setting := range one.Configs {
-				if setting.Key == name {
-					value = setting.MaybeValue()
-				}
-			}
+			settings, err = one.Configs, errors.Join(err, one.Err)
 		}
 		return err
 	})
-	return value, nameCursorTopic(topic, err)
+	return settings, nameCursorTopic(topic, err)
+}
+
+// topicSetting returns "" if the setting may not be read.
+func topicSetting(ctx context.Context, client *kgo.Client, topic, name string) (string, error) {
+	settings, err := topicSettings(ctx, client, topic)
+	for _, setting := range settings {
+		if setting.Key == name {
+			return setting.MaybeValue(), err
+		}
+	}
+	return "", err
 }
 
 // nameCursorTopic keeps an error about the cursor topic from being blamed on the sink's own.
