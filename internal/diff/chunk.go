@@ -23,9 +23,10 @@ const (
 type chunk struct {
 	*vector.Batch
 	side       int
-	keys       state.List
-	identities state.List // empty if they are the keys, or are not wanted
-	times      []int64    // t, or MinTime
+	keys       list
+	identities list    // only if identified
+	identified bool    // they are wanted, and are not the keys
+	times      []int64 // t, or MinTime
 	hashes     []uint64
 	deleted    []bool
 	settled    []bool // the rows that need no pile
@@ -35,17 +36,18 @@ type chunk struct {
 	own, common []*vector.Vector // as in the schema, after convert
 }
 
-func (s *schema) newChunk(side int) *chunk {
+func (c *comparison) newChunk(side int) *chunk {
 	return &chunk{
-		Batch: vector.NewBatch(vector.TypesOf(s.sides[side].Columns), nil), side: side,
-		evaluator: expr.NewEvaluator(slices.Concat(s.own[side], s.common[side])...),
+		Batch: vector.NewBatch(vector.TypesOf(c.sides[side].Columns), nil), side: side,
+		identified: c.Each != nil && len(c.sides[side].Key) > 0,
+		evaluator:  expr.NewEvaluator(slices.Concat(c.own[side], c.common[side])...),
 	}
 }
 
 func (c *chunk) reset() {
 	c.Reset()
-	c.keys.Reset()
-	c.identities.Reset()
+	c.keys.reset()
+	c.identities.reset()
 	c.times, c.deleted, c.settled = c.times[:0], c.deleted[:0], c.settled[:0]
 }
 
@@ -54,33 +56,27 @@ func (c *chunk) convert() {
 	c.own, c.common = values[:len(values)/2], values[len(values)/2:]
 }
 
-func (c *chunk) key(row int32) string { return vector.View(c.keys.Key(uint32(row))) }
-
-// identified reports whether a side's identities are wanted, and are not its keys.
-func (c *comparison) identified(side int) bool { return c.Each != nil && len(c.sides[side].Key) > 0 }
+func (c *chunk) key(row int32) string { return vector.View(c.keys.at(int(row))) }
 
 // A feed cuts one side into chunks. Where they end depends on the rows alone, so
 // it does not matter how small the batches are, or where those end.
 type feed struct {
 	Side
-	chunk      func() *chunk
-	side       int
-	limit      int
-	identified bool
-	converter  *expr.Evaluator
+	chunk     func() *chunk
+	side      int
+	limit     int
+	converter *expr.Evaluator
 
-	batch            *vector.Batch
-	next             int // the first row of batch that is in no chunk
-	ended            bool
-	keys, identities state.List
-	sizes            []int
-	picked           []*vector.Vector
-	encoded          []byte
+	batch             *vector.Batch
+	next              int // the first row of batch that is in no chunk
+	ended             bool
+	sizes             []int
+	picked, converted []*vector.Vector // the key's columns
 }
 
 func newFeed(c *comparison, side int) *feed {
 	f := &feed{Side: c.sides[side], side: side, limit: int(c.Memory/chunkShare) + 1, batch: &vector.Batch{}}
-	f.chunk, f.identified = func() *chunk { return c.newChunk(side) }, c.identified(side)
+	f.chunk = func() *chunk { return c.newChunk(side) }
 	if c.keys[side] != nil {
 		f.converter = expr.NewEvaluator(c.keys[side]...)
 	}
@@ -115,7 +111,7 @@ func (f *feed) fill(ctx context.Context, c *chunk) error {
 		}
 		f.copy(c, from, f.next)
 	}
-	c.hashes = c.keys.Hashes(c.hashes)
+	c.hashes = c.keys.hashes(c.hashes)
 	if c.settled = append(c.settled, c.deleted...); !f.Unique {
 		clear(c.settled)
 	}
@@ -132,36 +128,10 @@ func (f *feed) read(ctx context.Context) error {
 	}
 	f.batch, f.next, f.sizes = b, 0, vector.Resized(f.sizes, b.Len)
 	measure(b.Columns, f.sizes)
-	identity := b.Order[min(1, len(b.Order)):]
-	if f.identified {
-		f.identities.Encode(identity, b.Len)
-	}
-	switch f.picked = vector.Pick(f.picked[:0], b.Columns, f.Key); {
-	case len(f.Key) == 0:
-		f.keys.Encode(identity, b.Len)
-	case f.converter == nil:
-		f.keys.Encode(f.picked, b.Len)
-	default:
-		f.convertKeys()
+	if f.picked = vector.Pick(f.picked[:0], b.Columns, f.Key); f.converter != nil {
+		f.converted, _ = f.converter.Eval(b)
 	}
 	return nil
-}
-
-func (f *feed) convertKeys() {
-	converted, _ := f.converter.Eval(f.batch)
-	f.keys.Reset()
-	for row := range f.batch.Len {
-		key := f.encoded[:0]
-		for i, v := range converted {
-			if v.IsNull(row) && !f.picked[i].IsNull(row) {
-				key = state.AppendKey(append(key, misfit, byte(f.side)), f.picked[i:i+1], row)
-			} else {
-				key = state.AppendKey(key, converted[i:i+1], row)
-			}
-		}
-		f.encoded = slices.Grow(key, keySlack)
-		f.keys.Append(f.encoded)
-	}
 }
 
 // copy appends rows [from, to) of the batch to c.
@@ -173,11 +143,7 @@ func (f *feed) copy(c *chunk, from, to int) {
 	c.Len += to - from
 	c.Own()
 	c.end = state.AppendKey(c.end[:0], b.Order, to-1)
-	for row := uint32(from); row < uint32(to); row++ {
-		if c.keys.Append(f.keys.Key(row)); f.identified {
-			c.identities.Append(f.identities.Key(row))
-		}
-	}
+	f.copyKeys(c, from, to)
 	c.deleted, c.times = vector.Resized(c.deleted, c.Len), vector.Resized(c.times, c.Len)
 	if clear(c.deleted[base:]); len(b.Weights) > 0 {
 		for i, weight := range b.Weights[from:to] {
@@ -185,6 +151,34 @@ func (f *feed) copy(c *chunk, from, to int) {
 		}
 	}
 	f.copyTimes(c.times[base:], from)
+}
+
+func (f *feed) copyKeys(c *chunk, from, to int) {
+	identity := f.batch.Order[min(1, len(f.batch.Order)):]
+	if c.identified {
+		c.identities.encode(identity, from, to)
+	}
+	switch {
+	case len(f.Key) == 0:
+		c.keys.encode(identity, from, to)
+	case f.converter == nil:
+		c.keys.encode(f.picked, from, to)
+	default:
+		for row := from; row < to; row++ {
+			c.keys.end(f.appendConverted(c.keys.bytes, row))
+		}
+	}
+}
+
+func (f *feed) appendConverted(key []byte, row int) []byte {
+	for i, v := range f.converted {
+		if v.IsNull(row) && !f.picked[i].IsNull(row) {
+			key = state.AppendKey(append(key, misfit, byte(f.side)), f.picked[i:i+1], row)
+		} else {
+			key = state.AppendKey(key, f.converted[i:i+1], row)
+		}
+	}
+	return key
 }
 
 func (f *feed) copyTimes(times []int64, from int) {

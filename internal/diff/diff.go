@@ -135,7 +135,7 @@ func Compare(ctx context.Context, before, after Side, options Options) (*Summary
 	if !options.Apart && len(before.Key) != len(after.Key) {
 		return nil, errors.New("results whose keys have different lengths can only be compared apart")
 	}
-	options.Memory = cmp.Or(options.Memory, defaultMemory)
+	options.Memory, options.Samples = cmp.Or(options.Memory, defaultMemory), max(options.Samples, 0)
 	c := &comparison{Options: options, schema: newSchema([2]Side{before, after}, options.Apart)}
 	c.scratch = &scratch{files: options.Files, folder: options.Scratch}
 	workers := min(max(options.Workers, 1), maxWorkers)

@@ -266,6 +266,22 @@ func checkSamples(t *testing.T, samples []diff.Sample, all []difference) {
 	}
 }
 
+func TestRowsNearlyInStepDoNotSpill(t *testing.T) {
+	const n, stretch = 400_000, 40_000
+	before, after := make([]row, n), make([]row, n)
+	for i := range int64(n) {
+		// After takes two partitions in stretches, where before alternates between them.
+		within := i % (2 * stretch)
+		other := i - within + within%stretch*2 + within/stretch
+		before[i], after[i] = row{key: i, number: i, time: i}, row{key: other, number: other, time: i + vector.Hour}
+	}
+	// With no files, spilling fails.
+	s, err := diff.Compare(t.Context(), sideOf(before, false, true, 100), sideOf(after, false, true, 9000), diff.Options{Memory: 64 << 20})
+	if err != nil || s.Unchanged != n {
+		t.Fatalf("got %+v, %v", s, err)
+	}
+}
+
 func TestFailuresEndTheComparison(t *testing.T) {
 	failure, rows := errors.New("failure"), results(rand.New(rand.NewPCG(1, 1)), 3000)
 	failLater := func(side *diff.Side, fail func() error) {

@@ -86,14 +86,14 @@ func (j *joiner) load(ctx context.Context, g group, side int, pause func() error
 }
 
 func (j *joiner) indexFrom(at, side int) {
-	var r record
 	for at < len(j.data) {
-		next := r.parse(j.data, at)
-		number := int(j.index.Add(r.key, state.Key(r.key).Hash()))
+		body, rest := cutPart(j.data[at:])
+		key := keyOf(body)
+		number := int(j.index.Add(key, key.Hash()))
 		if number == len(j.matches) {
 			j.matches = append(j.matches, match{at: [2]int{absent, absent}})
 		}
-		j.matches[number].at[side], at = at, next
+		j.matches[number].at[side], at = at, len(j.data)-len(rest)
 		j.loaded++
 	}
 }
@@ -129,8 +129,8 @@ func (j *joiner) split(ctx context.Context, g group) error {
 func (j *joiner) unload(side int, s *spread) error {
 	var r record
 	for _, m := range j.matches {
-		r.parse(j.data, m.at[side])
-		if err := s.add(&r, xxh3.HashSeed(r.key, s.depth)); err != nil {
+		r.parse(j.data[m.at[side]:])
+		if err := s.add(r.body, xxh3.HashSeed(r.key, s.depth)); err != nil {
 			return err
 		}
 	}
@@ -164,7 +164,7 @@ func (j *joiner) sift() []match {
 				continue
 			}
 			r := &records[side]
-			if r.parse(j.data, at); r.deleted {
+			if r.parse(j.data[at:]); len(r.values) == 0 {
 				m.at[side] = absent
 			} else {
 				m.time = r.time
@@ -193,11 +193,12 @@ func (j *joiner) decode(matches []match) (n int) {
 		for side, c := range j.chunks {
 			row := absent
 			if at := matches[n].at[side]; at != absent {
-				row, size = len(c.times), size+int64(r.parse(j.data, at)-at)
+				r.parse(j.data[at:])
+				row, size = len(c.times), size+int64(len(r.body))
 				state.Read(r.values, c.Columns, row)
-				c.keys.Append(r.key)
-				if c.times = append(c.times, r.time); j.identified(side) {
-					c.identities.Append(r.identity)
+				c.keys.end(append(c.keys.bytes, r.key...))
+				if c.times = append(c.times, r.time); c.identified {
+					c.identities.end(append(c.identities.bytes, r.identity...))
 				}
 			}
 			j.rows[side] = append(j.rows[side], int32(row))

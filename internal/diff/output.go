@@ -35,11 +35,11 @@ func newOutput(c *comparison) *output {
 // note lists a pair of rows, of which the one in c gives the identity.
 func (o *output) note(kind connector.Change, time int64, c *chunk, at [2]int32) {
 	identities := &c.identities
-	if identities.Len() == 0 {
+	if !c.identified {
 		identities = &c.keys
 	}
 	o.Kinds, o.Times = append(o.Kinds, kind), append(o.Times, time)
-	o.Identities = append(o.Identities, o.arena.Keep(vector.View(identities.Key(uint32(at[c.side])))))
+	o.Identities = append(o.Identities, o.arena.Keep(vector.View(identities.at(int(at[c.side])))))
 	o.rows[earlier], o.rows[later] = append(o.rows[earlier], at[earlier]), append(o.rows[later], at[later])
 }
 

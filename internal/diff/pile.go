@@ -11,7 +11,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/reprise/reprise/internal/disk"
-	"github.com/reprise/reprise/internal/state"
 )
 
 const (
@@ -25,42 +24,7 @@ const (
 	blockShare = 6 * firstPiles
 	// indexBytes is about what joining takes for a record, besides it and its key.
 	indexBytes = 32
-	// keySlack is the spare capacity that a [state.Key] needs.
-	keySlack = 32
 )
-
-// A record is a row in a pile. It is stored as three lengths, the three byte
-// strings, and the time.
-type record struct {
-	key, values, identity []byte
-	time                  int64
-	deleted               bool
-}
-
-func (r *record) appendTo(dst []byte) []byte {
-	values := uint64(len(r.values)) << 1
-	if r.deleted {
-		values |= 1
-	}
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(r.key))), values)
-	dst = append(append(binary.AppendUvarint(dst, uint64(len(r.identity))), r.key...), r.values...)
-	return binary.LittleEndian.AppendUint64(append(dst, r.identity...), uint64(r.time))
-}
-
-// parse reads the record at an offset, and returns the offset after it.
-func (r *record) parse(data []byte, at int) int {
-	var lengths [3]int
-	for i := range lengths {
-		length, size := binary.Uvarint(data[at:])
-		lengths[i], at = int(length), at+size
-	}
-	values := at + lengths[0]
-	identity := values + lengths[1]>>1
-	end := identity + lengths[2]
-	r.key, r.values, r.identity = data[at:values], data[values:identity], data[identity:end]
-	r.time, r.deleted = int64(binary.LittleEndian.Uint64(data[end:])), lengths[1]&1 != 0
-	return end + 8
-}
 
 // A scratch is the folder that piles spill to.
 type scratch struct {
@@ -115,37 +79,33 @@ type spread struct {
 	file      disk.File
 	path      string
 	size      int64
-	values    []byte
+	bodies    list
+	hashes    []uint64
 }
 
 // addChunk adds the rows that are not settled.
 func (s *spread) addChunk(c *chunk) error {
-	var r record
+	// Encoding comes first, so that it does not wait for the piles' cache misses.
+	bodies, hashes := s.bodies, s.hashes[:0]
+	bodies.reset()
 	for row, settled := range c.settled {
-		if settled {
-			continue
+		if !settled {
+			bodies.end(appendBody(bodies.bytes, c, row))
+			hashes = append(hashes, c.hashes[row])
 		}
-		values := s.values[:0]
-		if r.deleted = c.deleted[row]; !r.deleted {
-			for _, v := range c.Columns {
-				values = state.AppendExact(values, v, row)
-			}
-		}
-		s.values, r.values, r.key, r.time = values, values, c.keys.Key(uint32(row)), c.times[row]
-		if c.identities.Len() > 0 {
-			r.identity = c.identities.Key(uint32(row))
-		}
-		if err := s.add(&r, c.hashes[row]); err != nil {
+	}
+	s.bodies, s.hashes = bodies, hashes
+	for i, hash := range hashes {
+		if err := s.add(bodies.at(i), hash); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *spread) add(r *record, hash uint64) error {
-	const overhead = 3*binary.MaxVarintLen32 + 8
+func (s *spread) add(body []byte, hash uint64) error {
 	number, _ := bits.Mul64(hash, uint64(len(s.piles)))
-	p, size := &s.piles[number], len(r.key)+len(r.values)+len(r.identity)+overhead
+	p, size := &s.piles[number], len(body)+binary.MaxVarintLen32
 	if len(p.tail)+size > cap(p.tail) {
 		if len(p.tail) > 0 && len(p.tail)+size > s.blockSize {
 			if err := s.spill(p); err != nil {
@@ -157,9 +117,8 @@ func (s *spread) add(r *record, hash uint64) error {
 			p.tail = append(make([]byte, 0, max(need, min(8*need, s.blockSize))), p.tail...)
 		}
 	}
-	start := len(p.tail)
-	p.tail = r.appendTo(p.tail)
-	p.records, p.memory = p.records+1, p.memory+int64(len(p.tail)-start+len(r.key)+indexBytes)
+	p.tail = appendPart(p.tail, body)
+	p.records, p.memory = p.records+1, p.memory+int64(size+len(keyOf(body))+indexBytes)
 	if len(p.tail) <= s.blockSize {
 		return nil
 	}

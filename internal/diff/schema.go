@@ -91,7 +91,8 @@ func unify(values [2]*expr.Expr) [2]*expr.Expr {
 func castBoth(values [2]*expr.Expr, t vector.Type) (converted [2]*expr.Expr, ok bool) {
 	for side, value := range values {
 		var err error
-		if converted[side], err = expr.Cast(value, t, true); err != nil {
+		// TRY_CAST would make only the element NULL, where a failure does the whole value.
+		if converted[side], err = expr.Cast(value, t, !t.Kind.IsNested()); err != nil {
 			return converted, false
 		}
 	}

@@ -99,7 +99,7 @@ func (t *tally) cover(side int, time int64) {
 
 func (t *tally) compareColumns(chunks [2]*chunk, rows [2][]int32) {
 	for i := range t.columns {
-		t.pairs = differing(t.pairs[:0], chunks, i, rows)
+		t.pairs = differing(t.pairs, chunks, i, rows)
 		column := &t.columns[i]
 		column.changed += int64(len(t.pairs))
 		for side, c := range chunks {
@@ -113,29 +113,43 @@ func (t *tally) compareColumns(chunks [2]*chunk, rows [2][]int32) {
 	}
 }
 
-// differing appends the numbers of the matched pairs that differ in a column.
+// differing returns the numbers of the matched pairs that differ in a column,
+// reusing pairs.
 func differing(pairs []int32, chunks [2]*chunk, column int, rows [2][]int32) []int32 {
 	a, b := chunks[earlier].common[column], chunks[later].common[column]
-	nulls := len(a.Nulls)+len(b.Nulls) > 0
-	switch layout := a.Layout(); {
-	case !nulls && layout == vector.Ints:
-		return unequal(pairs, a.Ints, b.Ints, rows)
-	case !nulls && layout == vector.Strings:
-		return unequal(pairs, a.Strings, b.Strings, rows)
-	case !nulls && layout == vector.Wides && a.Type.Kind != vector.Interval:
-		return unequal(pairs, a.Wides, b.Wides, rows)
-	}
-	for pair, x := range rows[earlier] {
-		if y := rows[later][pair]; x|y >= 0 && differs(chunks, column, int(x), int(y)) {
-			pairs = append(pairs, int32(pair))
+	certain := len(a.Nulls)+len(b.Nulls) == 0 && a.Type.Kind != vector.Interval
+	switch pairs = pairs[:0]; a.Layout() {
+	case vector.Ints:
+		pairs = suspects(pairs, a, b, a.Ints, b.Ints, rows)
+	case vector.Strings:
+		pairs = suspects(pairs, a, b, a.Strings, b.Strings, rows)
+	case vector.Wides:
+		pairs = suspects(pairs, a, b, a.Wides, b.Wides, rows)
+	case vector.Floats:
+		pairs, certain = suspects(pairs, a, b, a.Floats, b.Floats, rows), false
+	default:
+		for pair, x := range rows[earlier] {
+			if x|rows[later][pair] >= 0 {
+				pairs, certain = append(pairs, int32(pair)), false
+			}
 		}
 	}
-	return pairs
+	if certain {
+		return pairs
+	}
+	kept := pairs[:0]
+	for _, pair := range pairs {
+		if differs(chunks, column, int(rows[earlier][pair]), int(rows[later][pair])) {
+			kept = append(kept, pair)
+		}
+	}
+	return kept
 }
 
-func unequal[T comparable](pairs []int32, a, b []T, rows [2][]int32) []int32 {
+// suspects appends the matched pairs that have a NULL, or values that are not ==.
+func suspects[T comparable](pairs []int32, a, b *vector.Vector, as, bs []T, rows [2][]int32) []int32 {
 	for pair, x := range rows[earlier] {
-		if y := rows[later][pair]; x|y >= 0 && a[x] != b[y] {
+		if y := rows[later][pair]; x|y >= 0 && (a.IsNull(int(x)) || b.IsNull(int(y)) || as[x] != bs[y]) {
 			pairs = append(pairs, int32(pair))
 		}
 	}
