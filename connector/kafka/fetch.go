@@ -53,8 +53,9 @@ type fetch struct {
 	term      term
 	done      chan struct{}
 	run       run
-	parcel    parcel // nil unless the run is to be archived
 	err       error
+	// pack is nil unless the run is to be archived. It does its work once.
+	pack func() (parcel, error)
 }
 
 func (v *view) newFetch(partition int32, offset int64) *fetch {
@@ -87,7 +88,7 @@ func (l *partitionLog) read(ctx context.Context, offset int64, last anchor) (run
 			return run{}, err
 		}
 		// If another source has stored the offset meanwhile, its records win.
-		end, err := s.Archive.store(l.identity-uint64(l.number), l.number, offset, f.run.to, f.parcel)
+		end, err := s.keep(l.identity-uint64(l.number), f)
 		if err != nil {
 			return run{}, err
 		} else if end > offset {
@@ -151,7 +152,15 @@ func (l *partitionLog) finish(dealt run) {
 // fetchAhead starts fetches for partitions that have one leader. A failure is
 // left for the reader to meet again.
 func (s *source) fetchAhead(v *view, fetches ...*fetch) {
-	s.background.Go(func() { s.fetchPatiently(v, fetches...) })
+	s.background.Go(func() {
+		s.fetchPatiently(v, fetches...)
+		// This overlaps the decoding of the last run, and the fetch of the next.
+		for _, f := range fetches {
+			if f.pack != nil {
+				_, _ = f.pack()
+			}
+		}
+	})
 }
 
 func (s *source) fetchPatiently(v *view, fetches ...*fetch) {
@@ -191,9 +200,8 @@ func (s *source) fetch(ctx context.Context, v *view, size int32, fetches ...*fet
 		if f.err = err; err == nil {
 			f.run, f.err = v.accept(f.offset, answers[f.partition], len(fetches) == 1)
 		}
-		// Most fetches run ahead of their reader, so this is off its path.
 		if f.err == nil && s.archives() && s.mayLose(v, f.partition, f.run) {
-			f.parcel, f.err = s.packer.pack(f.partition, f.run)
+			f.pack = sync.OnceValues(func() (parcel, error) { return s.packer.pack(f.partition, f.run) })
 		}
 		close(f.done)
 	}

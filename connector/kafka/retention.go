@@ -78,6 +78,18 @@ func (s *source) mayLose(v *view, partition int32, r run) bool {
 	return slices.ContainsFunc(r.batches, func(b batch) bool { return 0 <= b.MaxTimestamp && b.MaxTimestamp < oldest })
 }
 
+// keep archives a fetch if it is to be. It returns the offset up to which the
+// fetch may be used: that of the first record in it which was stored already.
+func (s *source) keep(topic uint64, f *fetch) (end int64, err error) {
+	var packed parcel
+	if f.pack != nil {
+		if packed, err = f.pack(); err != nil {
+			return 0, err
+		}
+	}
+	return s.Archive.store(topic, f.partition, f.offset, f.run.to, packed)
+}
+
 // rescue starts to copy the records that were read while the topic was trusted to
 // keep them, if it no longer is. It follows a poll, which has checked the logs.
 func (s *source) rescue(v *view, known []connector.Partition) {
@@ -115,7 +127,7 @@ func (s *source) copyLacking(v *view, known []connector.Partition) {
 			}
 			f := v.newFetch(int32(i), offset)
 			if s.fetchPatiently(v, f); f.err == nil {
-				_, err := s.Archive.store(v.identity, f.partition, offset, f.run.to, f.parcel)
+				_, err := s.keep(v.identity, f)
 				copied = copied || err == nil
 			}
 		}
