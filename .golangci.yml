@@ -95,12 +95,12 @@ linters:
     #
     #   cmd
     #   cli                        imports only the root and diag
-    #   console, control           console imports only the root and diag
+    #   console                    imports only the root and diag
     #   the root*
     #   engine
-    #   correct
+    #   control, correct
     #   pipeline, publish, effect
-    #   diff, source
+    #   diff, source, view
     #   store
     #   exec
     #   operator
@@ -128,111 +128,115 @@ linters:
         console:
           files: [$all, &console "!${config-path}/internal/console/**", *cmd]
           deny: [{pkg: github.com/reprise/reprise/internal/console, desc: *layout}]
-        control:
-          files: [$all, &control "!${config-path}/internal/control/**", *cmd]
-          deny: [{pkg: github.com/reprise/reprise/internal/control, desc: *layout}]
         root:
-          files: [$all, &root "!${config-path}/*.go", *cmd, *cli, *console, *control]
+          files: [$all, &root "!${config-path}/*.go", *cmd, *cli, *console]
           deny: [{pkg: github.com/reprise/reprise$, desc: *layout}]
         engine:
-          files: [$all, &engine "!${config-path}/internal/engine/**", *cmd, *control, *root]
+          files: [$all, &engine "!${config-path}/internal/engine/**", *cmd, *root]
           deny: [{pkg: github.com/reprise/reprise/internal/engine, desc: *layout}]
+        control:
+          files: [$all, &control "!${config-path}/internal/control/**", *cmd, *root, *engine]
+          deny: [{pkg: github.com/reprise/reprise/internal/control, desc: *layout}]
         correct:
-          files: [$all, &correct "!${config-path}/internal/correct/**", *cmd, *control, *root, *engine]
+          files: [$all, &correct "!${config-path}/internal/correct/**", *cmd, *root, *engine]
           deny: [{pkg: github.com/reprise/reprise/internal/correct, desc: *layout}]
         pipeline:
-          files: [$all, &pipeline "!${config-path}/internal/pipeline/**", *cmd, *control, *root, *engine, *correct]
+          files: [$all, &pipeline "!${config-path}/internal/pipeline/**", *cmd, *root, *engine, *correct]
           deny: [{pkg: github.com/reprise/reprise/internal/pipeline, desc: *layout}]
         publish:
-          files: [$all, &publish "!${config-path}/internal/publish/**", *cmd, *control, *root, *engine, *correct]
+          files: [$all, &publish "!${config-path}/internal/publish/**", *cmd, *root, *engine, *correct]
           deny: [{pkg: github.com/reprise/reprise/internal/publish, desc: *layout}]
         effect:
-          files: [$all, &effect "!${config-path}/internal/effect/**", *cmd, *control, *root, *engine, *correct]
+          files: [$all, &effect "!${config-path}/internal/effect/**", *cmd, *root, *engine, *correct]
           deny: [{pkg: github.com/reprise/reprise/internal/effect, desc: *layout}]
         diff:
           files: [$all, &diff "!${config-path}/internal/diff/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect]
           deny: [{pkg: github.com/reprise/reprise/internal/diff, desc: *layout}]
         source:
           files: [$all, &source "!${config-path}/internal/source/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect]
           deny: [{pkg: github.com/reprise/reprise/internal/source, desc: *layout}]
+        view:
+          files: [$all, &view "!${config-path}/internal/view/**",
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect]
+          deny: [{pkg: github.com/reprise/reprise/internal/view, desc: *layout}]
         store:
           files: [$all, &store "!${config-path}/internal/store/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view]
           deny: [{pkg: github.com/reprise/reprise/internal/store, desc: *layout}]
         exec:
           files: [$all, &exec "!${config-path}/internal/exec/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store]
           deny: [{pkg: github.com/reprise/reprise/internal/exec, desc: *layout}]
         operator:
           files: [$all, &operator "!${config-path}/internal/operator/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec]
           deny: [{pkg: github.com/reprise/reprise/internal/operator, desc: *layout}]
         sql:
           files: [$all, &sql "!${config-path}/internal/sql/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator]
           deny: [{pkg: github.com/reprise/reprise/internal/sql, desc: *layout}]
         state:
           files: [$all, &state "!${config-path}/internal/state/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator]
           deny: [{pkg: github.com/reprise/reprise/internal/state, desc: *layout}]
         connector:
           files: [$all, &connector "!${config-path}/connector/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state]
           deny: [{pkg: github.com/reprise/reprise/connector, desc: *layout}]
         format:
           files: [$all, &format "!${config-path}/internal/format/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector]
           deny: [{pkg: github.com/reprise/reprise/internal/format, desc: *layout}]
         expr:
           files: [$all, &expr "!${config-path}/internal/expr/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector]
           deny: [{pkg: github.com/reprise/reprise/internal/expr, desc: *layout}]
         function:
           files: [$all, &function "!${config-path}/internal/function/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr]
           deny: [{pkg: github.com/reprise/reprise/internal/function, desc: *layout}]
         text:
           files: [$all, &text "!${config-path}/internal/text/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function]
           deny: [{pkg: github.com/reprise/reprise/internal/text, desc: *layout}]
         vector:
           files: [$all, &vector "!${config-path}/vector/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text]
           deny: [{pkg: github.com/reprise/reprise/vector, desc: *layout}]
         disk:
           files: [$all, &disk "!${config-path}/internal/disk/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector]
           deny: [{pkg: github.com/reprise/reprise/internal/disk, desc: *layout}]
         blob:
           files: [$all, &blob "!${config-path}/internal/blob/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector]
           deny: [{pkg: github.com/reprise/reprise/internal/blob, desc: *layout}]
         diag:
           files: [$all, &diag "!${config-path}/internal/diag/**",
-                  *cmd, *cli, *console, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff,
-                  *source, *store, *exec, *operator, *sql, *state, *connector, *format, *expr, *function, *text,
+                  *cmd, *cli, *console, *root, *engine, *control, *correct, *pipeline, *publish, *effect, *diff,
+                  *source, *view, *store, *exec, *operator, *sql, *state, *connector, *format, *expr, *function, *text,
                   *vector]
           deny: [{pkg: github.com/reprise/reprise/internal/diag, desc: *layout}]
         work:
           files: [$all, &work "!${config-path}/internal/work/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *control, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector]
           deny: [{pkg: github.com/reprise/reprise/internal/work, desc: *layout}]
         codec:
           files: [$all, &codec "!${config-path}/internal/codec/**",
-                  *cmd, *control, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *store, *exec,
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector,
                   *disk, *blob, *diag, *work]
           deny: [{pkg: github.com/reprise/reprise/internal/codec, desc: *layout}]

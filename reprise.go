@@ -32,6 +32,12 @@ type (
 	Status = engine.Status
 	// SourceStatus is where one source stands.
 	SourceStatus = engine.SourceStatus
+	// SinkStatus is where one sink stands.
+	SinkStatus = engine.SinkStatus
+	// Horizon says how far back results can be corrected.
+	Horizon = engine.Horizon
+	// OnChange is what a run does about edited SQL.
+	OnChange = engine.OnChange
 	// Rejected is a row that was set aside.
 	Rejected = engine.Rejected
 	// Verification is what was proved about a version.
@@ -50,6 +56,9 @@ const (
 	LookupsPinned  = engine.LookupsPinned  // keep the pinned copy
 	LookupsCurrent = engine.LookupsCurrent // use the new one from here on
 )
+
+// OnChangeForward makes edited SQL a new version, which takes over from now on.
+const OnChangeForward = engine.OnChangeForward
 
 // A Pipeline is a SQL file, planned and ready to run.
 type Pipeline struct{ program *engine.Program }
@@ -79,10 +88,10 @@ func ReadStatus(options Options) (*Status, error) {
 	return engine.ReadStatus(engine.Config{Options: options})
 }
 
-// ReadRejected yields a state folder's rows that were set aside, in input
-// order. It stops at the first error.
-func ReadRejected(options Options) iter.Seq2[*Rejected, error] {
-	return engine.ReadRejected(engine.Config{Options: options})
+// ReadRejected yields the rows that a version, or the live one for "", set aside,
+// in input order. It stops at the first error.
+func ReadRejected(version string, options Options) iter.Seq2[*Rejected, error] {
+	return engine.ReadRejected(engine.Config{Options: options}, version)
 }
 
 // Verify replays a version, or the live one for "", and proves that this gives

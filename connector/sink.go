@@ -37,6 +37,12 @@ type Sink interface {
 	Close() error
 }
 
+// A Lazy sink saves its cursor only now and then.
+type Lazy interface {
+	// Saved returns the rows that its cursor would have after a crash.
+	Saved() int64
+}
+
 // An Auditable sink can prove that it still holds what it was given.
 type Auditable interface {
 	Auditor() Auditor

@@ -96,6 +96,9 @@ func (s *Sink) checkEnd() error {
 	return err
 }
 
+// Saved implements [connector.Lazy].
+func (s *Sink) Saved() int64 { return s.saved.rows }
+
 // Commit implements [connector.Sink].
 func (s *Sink) Commit(context.Context) error {
 	err := s.checkEnd()

@@ -23,7 +23,7 @@ func (c *checkCommand) Run(in *invocation) error {
 	return in.report(check, func(w io.Writer) {
 		printPlans(w, check)
 		for name, s := range byName(check.Sources) {
-			say(w, "source %s (%s): %s", name, s.Path, describeHorizon(s.CorrectableBackTo, s.Topic))
+			say(w, "source %s (%s): %s", name, s.Path, describeHorizon(s.Horizon, s.Topic))
 		}
 		switch {
 		case check.LiveVersion == "":
@@ -32,6 +32,8 @@ func (c *checkCommand) Run(in *invocation) error {
 			say(w, "This means the same as %s, so a run resumes with all of its state, unless input or a lookup has changed.", check.LiveVersion)
 		default:
 			say(w, "This differs from %s, so a run in %s is refused:\n  %s", check.LiveVersion, in.options.State, strings.Join(check.Changes, "\n  "))
+			say(w, "To correct history with it: %s", in.options.Command("reprocess", c.File))
+			say(w, "To use it from now on: %s", in.options.Command("run", c.File, "--on-change", "forward"))
 		}
 	})
 }

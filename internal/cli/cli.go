@@ -28,6 +28,14 @@ type commands struct {
 	Status   statusCommand   `cmd:"" help:"Show lag, watermarks, what results are waiting for, and rows set aside."`
 	Rejected rejectedCommand `cmd:"" help:"List the late and bad rows."`
 	Verify   verifyCommand   `cmd:"" help:"Replay history, and prove that it gives what was published."`
+
+	Reprocess reprocessCommand `cmd:"" help:"Build the next version from corrected SQL, beside the live one."`
+	Diff      diffCommand      `cmd:"" help:"Show how two versions' results differ."`
+	Promote   promoteCommand   `cmd:"" help:"Switch every sink to a version."`
+	Rollback  rollbackCommand  `cmd:"" help:"Switch back to the version that the live one replaced."`
+	Drop      dropCommand      `cmd:"" help:"Delete a version that is not live."`
+	Throttle  throttleCommand  `cmd:"" help:"Change the rate of a replay or a restatement that is under way."`
+	History   historyCommand   `cmd:"" help:"Show each version's SQL, reason, times, input and diff totals."`
 }
 
 // An invocation is what every command is given.
@@ -35,6 +43,7 @@ type invocation struct {
 	ctx            context.Context
 	options        reprise.Options
 	json           bool
+	stdin          io.Reader
 	stdout, stderr io.Writer
 }
 
@@ -64,7 +73,7 @@ func Main() int {
 func execute(ctx context.Context, arguments []string) error {
 	var c commands
 	parser, err := kong.New(&c, kong.Name("reprise"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Description("Streaming SQL that gives the same bytes through any crash."))
+		kong.Description("Streaming SQL whose results can be corrected."))
 	if err != nil {
 		return err
 	}
@@ -79,7 +88,7 @@ func execute(ctx context.Context, arguments []string) error {
 		}
 		return diag.New(diag.Invalid, "%w", err).WithWay("see the usage", command+" --help")
 	}
-	return parsed.Run(&invocation{ctx, reprise.Options{State: c.State, Notify: func(message string) { logLine(os.Stderr, message) }}, c.JSON, os.Stdout, os.Stderr})
+	return parsed.Run(&invocation{ctx, reprise.Options{State: c.State, Notify: func(message string) { logLine(os.Stderr, message) }}, c.JSON, os.Stdin, os.Stdout, os.Stderr})
 }
 
 // report prints a result as JSON if that was asked for, and else as text.

@@ -33,13 +33,14 @@ func logLine(w io.Writer, message string) {
 	say(w, "%s %s", time.Now().UTC().Format(time.RFC3339), message)
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // start begins showing progress on w. A bar is drawn only if it is allowed.
 func (m *meter) start(w io.Writer, allowBar bool) {
+	m.latest.Store(nil)
 	m.stop, m.done = make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(m.done)
@@ -96,6 +97,8 @@ func (m *meter) drawBar(w io.Writer) {
 func describeProgress(p reprise.Progress) string {
 	text := fmt.Sprintf("%d%%, %s%s", int(100*float64(p.Offsets)/float64(max(p.TotalOffsets, 1))), count(p.Rows, "row"), describeSetAside(p.LateRows, p.BadRows))
 	switch {
+	case p.Publishing:
+		return text + " sent to the sinks"
 	case p.TotalOffsets == 0:
 		return "waiting for input"
 	case p.CaughtUp:

@@ -11,8 +11,9 @@ import (
 )
 
 type rejectedCommand struct {
-	Kind  *string `enum:"late,bad,refused" placeholder:"late|bad|refused" help:"List only this kind."`
-	Limit uint    `placeholder:"N" help:"List at most this many. The totals still cover all."`
+	Version string  `arg:"" optional:"" help:"The version, such as v2 (the live one)."`
+	Kind    *string `enum:"late,bad,refused" placeholder:"late|bad|refused" help:"List only this kind."`
+	Limit   uint    `placeholder:"N" help:"List at most this many. The totals still cover all."`
 }
 
 // tally sums up one source's or sink's rows that were set aside.
@@ -21,7 +22,7 @@ type tally struct{ late, bad, refused, delaySeconds int64 }
 func (c *rejectedCommand) Run(in *invocation) error {
 	out := bufio.NewWriter(in.stdout)
 	encoder, tallies, listed := newEncoder(out), map[string]tally{}, uint(0)
-	for row, err := range reprise.ReadRejected(in.options) {
+	for row, err := range reprise.ReadRejected(c.Version, in.options) {
 		if err != nil {
 			return errors.Join(err, out.Flush())
 		}

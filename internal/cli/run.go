@@ -12,13 +12,19 @@ import (
 )
 
 type runCommand struct {
-	File               string         `arg:"" name:"file.sql" help:"The pipeline."`
-	Until              *string        `enum:"caught-up,end" placeholder:"caught-up|end" help:"Stop after what is there now. caught-up leaves windows open; end declares the input complete and closes them all."`
-	Lookups            *string        `enum:"pinned,current" placeholder:"pinned|current" help:"If a lookup has changed, keep the pinned copy, or use the new one from now."`
-	AcceptGap          bool           `help:"Go on, on record, past files that vanished before they were read."`
+	File      string  `arg:"" name:"file.sql" help:"The pipeline."`
+	Until     *string `enum:"caught-up,end" placeholder:"caught-up|end" help:"Stop after what is there now. caught-up leaves windows open; end declares the input complete and closes them all."`
+	Lookups   *string `enum:"pinned,current" placeholder:"pinned|current" help:"If a lookup has changed, keep the pinned copy, or use the new one from now."`
+	AcceptGap bool    `help:"Go on, on record, past files that vanished before they were read."`
+	OnChange  *string `enum:"forward" placeholder:"forward" help:"If the SQL has been edited, deploy it from now on, and do not refuse."`
+	resources
+}
+
+// resources is the flags of commands that may run a version themselves.
+type resources struct {
 	Workers            *int           `placeholder:"N" help:"How many cores to use (all)."`
 	CheckpointInterval *time.Duration `placeholder:"D" help:"How much work a restart may have to redo (10s)."`
-	Memory             *string        `placeholder:"SIZE" help:"What open windows and joins may hold (4GiB)."`
+	Memory             *string        `placeholder:"SIZE" help:"What a version's open windows and joins may hold (4GiB)."`
 }
 
 func (c *runCommand) Run(in *invocation) error {
@@ -51,7 +57,7 @@ func (c *runCommand) Run(in *invocation) error {
 	return nil
 }
 
-func (c *runCommand) options(options reprise.Options) (reprise.Options, error) {
+func (c *resources) options(options reprise.Options) (reprise.Options, error) {
 	if c.Workers != nil {
 		if options.Workers = *c.Workers; options.Workers < 1 {
 			return options, diag.New(diag.Invalid, "--workers must be at least 1")
@@ -76,6 +82,9 @@ func (c *runCommand) runOptions() reprise.RunOptions {
 	options := reprise.RunOptions{AcceptGap: c.AcceptGap}
 	if c.Until != nil {
 		options.Until = map[string]reprise.Until{"caught-up": reprise.CaughtUp, "end": reprise.End}[*c.Until]
+	}
+	if c.OnChange != nil {
+		options.OnChange = reprise.OnChange(*c.OnChange)
 	}
 	if c.Lookups != nil {
 		options.Lookups = reprise.Lookups(*c.Lookups)

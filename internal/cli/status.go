@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/reprise/reprise"
@@ -33,7 +35,53 @@ func (c *statusCommand) Run(in *invocation) error {
 			say(w, "%s is unavailable since %s UTC, and is being retried: %s", p.Subject, p.Since.Format(time.DateTime), p.Message)
 		}
 		printTotals(w, status, in.options)
+		printDisk(w, status)
 	})
+}
+
+func printDisk(w io.Writer, status *reprise.Status) {
+	d := status.Disk
+	say(w, "disk: %s, of which %s archive, %s results, %s checkpoints and %s journal",
+		size(d.Total), size(d.Archive), size(d.Results), size(d.Checkpoints), size(d.Journals))
+}
+
+func printVersions(w io.Writer, status *reprise.Status) {
+	for _, v := range status.Versions {
+		state := "has caught up"
+		switch {
+		case v.Replaying:
+			state = "has replayed " + share(v.Offsets, v.TotalOffsets) + " of its input"
+			if v.Rate > 0 {
+				state += ", at up to " + rate(v.Rate).String()
+			}
+		case v.Role == "live":
+			continue
+		case v.Role == "retired":
+			state = "is kept for a rollback"
+		case v.Offsets < v.TotalOffsets:
+			state = "has finished its replay, and follows " + status.LiveVersion
+		}
+		say(w, "%s (%s) %s: %s, %s on disk", v.Version, v.Role, state, count(v.Rows, "row"), size(status.Disk.Versions[v.Version]))
+		if v.Failure != "" {
+			say(w, "  it has stopped: %s", strings.ReplaceAll(v.Failure, "\n", "\n  "))
+		}
+	}
+}
+
+func printCorrection(w io.Writer, prefix string, s reprise.SinkStatus) {
+	if s.Correction == "" {
+		return
+	}
+	text := prefix + s.Correction
+	if s.Unsent != nil && *s.Unsent > 0 {
+		text += "; " + count(*s.Unsent, "row") + " to send"
+	}
+	if s.Rate > 0 {
+		text += ", at " + rate(s.Rate).String()
+	}
+	if say(w, "%s", text); s.InconsistentFrom != "" {
+		say(w, "  results from %s to %s are still the old ones", s.InconsistentFrom, s.InconsistentTo)
+	}
 }
 
 // maxNotes is how many notes on one source are printed. --json has them all.
@@ -52,7 +100,9 @@ func printTotals(w io.Writer, status *reprise.Status, options reprise.Options) {
 		} else {
 			say(w, "sink %s: %s", name, count(s.Rows, "row"))
 		}
+		printCorrection(w, "  ", s)
 	}
+	printVersions(w, status)
 	if setAside > 0 {
 		say(w, "%s set aside. To list them: %s", count(setAside, "row"), options.Command("rejected"))
 	}
@@ -87,15 +137,21 @@ func printSource(w io.Writer, name string, s *reprise.SourceStatus) {
 	if more := len(s.Notes) - maxNotes; more > 0 {
 		say(w, "  and %s like these", count(int64(more), "more note"))
 	}
-	say(w, "  %s", describeHorizon(s.CorrectableBackTo, s.Topic))
+	say(w, "  %s", describeHorizon(s.Horizon, s.Topic))
 }
 
-func describeHorizon(time string, topic bool) string {
+func describeHorizon(h reprise.Horizon, topic bool) string {
+	input, bound := "its files", "for as long as its files are kept"
 	if topic {
-		return "correctable back to the oldest record that the topic still has; no archive is kept, whatever the horizon"
+		input, bound = "its topic", "for as long as the topic keeps its records"
 	}
-	if time == "" {
-		time = "the start of its files"
+	switch {
+	case strings.EqualFold(h.Horizon, "forever") && topic:
+		bound = "for ever"
+	case h.Horizon != "" && !strings.EqualFold(h.Horizon, "source") && !strings.EqualFold(h.Horizon, "forever"):
+		if bound = "within a horizon of " + h.Horizon; !topic {
+			bound += " and for as long as its files are kept"
+		}
 	}
-	return "correctable back to " + time + ", for as long as its files are kept"
+	return "correctable back to " + cmp.Or(h.CorrectableBackTo, "the start of "+input) + ", " + bound
 }

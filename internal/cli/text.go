@@ -5,6 +5,8 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +30,21 @@ func printable(s string) string {
 		s = s[size:]
 	}
 	return out.String()
+}
+
+// oneLine is printable, for text that must not break a line or a table.
+func oneLine(s string) string {
+	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(printable(s))
+}
+
+// fromHere shortens a path that is under the working folder.
+func fromHere(path string) string {
+	if here, err := os.Getwd(); err == nil {
+		if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {
+			return relative
+		}
+	}
+	return path
 }
 
 // say prints one line of a report.

@@ -26,8 +26,11 @@ func (c *verifyCommand) Run(in *invocation) error {
 			}
 		}
 		say(w, "%s holds: replaying %s in %s gives %s.", result.Version, count(result.Rows, "row"), count(result.Steps, "step"), proved)
+		if result.SkippedSteps > 0 {
+			say(w, "The %s before those are past the horizon.", count(result.SkippedSteps, "step"))
+		}
 		for name, sink := range byName(result.Sinks) {
-			if sink.ComparedRows == sink.Rows {
+			if sink.ComparedRows >= sink.Rows {
 				say(w, "sink %s: %s, the same byte for byte", name, count(sink.Rows, "row"))
 			} else {
 				say(w, "sink %s: %s, the same in the output log; %s compared with the sink itself", name, count(sink.Rows, "row"), count(sink.ComparedRows, "row"))

@@ -103,3 +103,16 @@ func Slice[T any](c *Coder, values *[]T, describe func(*T, *Coder)) {
 		describe(&(*values)[i], c)
 	}
 }
+
+// Text codes a value as the text that a marshaller gives.
+func Text(c *Coder, value any, marshal func(any) ([]byte, error), unmarshal func([]byte, any) error) {
+	var text []byte
+	var err error
+	if !c.reading {
+		text, err = marshal(value)
+	}
+	if String(c, &text); c.reading {
+		err = unmarshal(text, value)
+	}
+	c.failed = c.failed || err != nil
+}

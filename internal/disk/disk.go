@@ -120,3 +120,27 @@ func Size(file File) (int64, error) {
 	}
 	return info.Size(), nil
 }
+
+// Walk visits each file under a folder, with the names that lead to it. Files
+// may vanish meanwhile.
+func Walk(files FS, folder string, visit func(path []string, size int64)) error {
+	var walk func(path []string) error
+	walk = func(path []string) error {
+		whole := filepath.Join(folder, filepath.Join(path...))
+		info, err := files.Stat(whole)
+		var names []string
+		if err == nil && !info.IsDir() {
+			visit(path, info.Size())
+		} else if err == nil {
+			names, err = files.List(whole)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		for _, name := range names {
+			err = errors.Join(err, walk(append(path, name)))
+		}
+		return err
+	}
+	return walk(nil)
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
 )
 
 // A Check is what running a program would mean.
@@ -15,8 +16,8 @@ type Check struct {
 	// LiveVersion is empty if the state folder has read no row, so that a run
 	// starts at the beginning.
 	LiveVersion string `json:"live_version"`
-	// Changes is how the meaning differs from the live version's. With any, a run
-	// in this state folder is refused.
+	// Changes is how the meaning differs from the live version's. With any, it takes
+	// a new version.
 	Changes []string `json:"changes"`
 }
 
@@ -38,8 +39,7 @@ type CheckedSource struct {
 	Path string `json:"path"`
 	// Topic says that it is a Kafka topic, and Path names that.
 	Topic bool `json:"topic"`
-	// CorrectableBackTo is empty until rows with an event time have been read.
-	CorrectableBackTo string `json:"correctable_back_to"`
+	Horizon
 }
 
 // Check describes the program, against the state folder. It changes nothing.
@@ -47,16 +47,21 @@ func (p *Program) Check() (*Check, error) {
 	check := &Check{Sinks: map[string]CheckedSink{}, Sources: map[string]CheckedSource{}, Changes: []string{}}
 	live := &Status{}
 	var held []uint64
-	in, err := inspect(p.config, "")
+	var e *view.Edition
+	var at *store.Step
+	f, err := inspect(p.config)
+	if err == nil {
+		e, at, err = f.open("")
+	}
 	if err != nil && !errors.Is(err, store.ErrEmpty) {
 		return nil, err
 	}
-	if err == nil && hasBegun(in.latest) {
-		if live, err = newStatus(in.version, in.plan, in.definition, in.latest); err != nil {
+	if err == nil && (e.Number > 1 || hasBegun(at)) {
+		if live, err = f.status(nil); err != nil {
 			return nil, err
 		}
-		check.LiveVersion, check.Changes = live.LiveVersion, append(check.Changes, changes(in.definition, p.definition)...)
-		for _, sink := range in.plan.Sinks {
+		check.LiveVersion, check.Changes = live.LiveVersion, append(check.Changes, changes(e.Definition, p.definition)...)
+		for _, sink := range e.Plan.Sinks {
 			for _, node := range statefulNodes(sink) {
 				held = append(held, plan.ID(node))
 			}
@@ -70,9 +75,9 @@ func (p *Program) Check() (*Check, error) {
 		check.Sinks[sink.Name] = checked
 	}
 	for _, s := range p.sources {
-		checked := CheckedSource{Path: s.shown, Topic: s.remote}
+		checked := CheckedSource{Path: s.shown, Topic: s.remote, Horizon: Horizon{Whole: true, Horizon: optionOf(&s.Declaration, "horizon")}}
 		if status := live.Sources[s.Name]; status != nil {
-			checked.CorrectableBackTo = status.CorrectableBackTo
+			checked.CorrectableBackTo, checked.Whole = status.CorrectableBackTo, status.Whole
 		}
 		check.Sources[s.Name] = checked
 	}

@@ -1,4 +1,4 @@
-// Package engine owns a state folder's running version and its publishers, and
+// Package engine owns a state folder's running versions and their publishers, and
 // answers questions about it.
 package engine
 
@@ -24,6 +24,7 @@ const (
 
 	defaultChunkBytes  = 512 << 10
 	stepBytesPerWorker = 6 << 20
+	followerStepBytes  = 2 << 20 // for each worker
 	maxStepBytes       = 256 << 20
 )
 
@@ -58,6 +59,8 @@ type Config struct {
 	Files     disk.FS
 	Now       func() time.Time
 	LookupEnv func(string) (string, bool)
+	// Socket is the folder of the control socket. It is State, or with other Files there is none.
+	Socket string
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -81,7 +84,7 @@ func (c Config) withDefaults() (Config, error) {
 		c.Notify = func(string) {}
 	}
 	if c.Files == nil {
-		c.Files = disk.System()
+		c.Files, c.Socket = disk.System(), cmp.Or(c.Socket, c.State)
 	}
 	if c.Now == nil {
 		c.Now = time.Now

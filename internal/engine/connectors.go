@@ -23,11 +23,15 @@ type place struct {
 // surroundings is what a connector is given when a version runs or is verified.
 type surroundings struct {
 	Config
-	version  *store.Version
-	index    int // among the pipeline's sources, or its sinks
-	readOnly bool
-	health   connector.Health
-	archive  *kafka.Archive
+	// A sink is told the version that began its outlet, its index there, and whether it took over from another.
+	version *store.Version
+	index   int
+	beside  bool
+	// A source is told whether its version follows another, and whether it may write at all.
+	follows, readOnly bool
+	archive           *kafka.Archive
+	health            connector.Health
+	healthOf          func(subject string) connector.Health
 }
 
 // connector reads the option that decides which others there are.

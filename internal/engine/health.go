@@ -11,16 +11,16 @@ import (
 // health is what a run is waiting out. It tells the user, and through the
 // state folder, the status command.
 type health struct {
-	*Program
-	store *store.Store // nil for a verification, which changes nothing
+	config Config
+	store  *store.Store // nil for a verification, which changes nothing
 
 	mutex    sync.Mutex
 	problems []store.Problem
 }
 
-// of returns where one source, lookup or sink reports.
-func (h *health) of(kind, name string) connector.Health {
-	return func(problem error) { h.set(kind+" "+name, problem) }
+// of returns where one source, lookup or sink of a program reports.
+func (h *health) of(p *Program, subject string) connector.Health {
+	return func(problem error) { h.set(subject, p.redact(problem)) }
 }
 
 func (h *health) set(subject string, problem error) {
@@ -34,10 +34,10 @@ func (h *health) set(subject string, problem error) {
 		h.problems = slices.Delete(h.problems, at, at+1)
 		h.config.Notify(subject + " works again")
 	case at < 0:
-		h.problems = append(h.problems, store.Problem{Subject: subject, Since: h.config.Now().UnixMicro(), Message: h.redact(problem).Error()})
-		h.config.Notify(subject + " is unavailable, and will be retried: " + h.redact(problem).Error())
+		h.problems = append(h.problems, store.Problem{Subject: subject, Since: h.config.Now().UnixMicro(), Message: problem.Error()})
+		h.config.Notify(subject + " is unavailable, and will be retried: " + problem.Error())
 	default:
-		h.problems[at].Message = h.redact(problem).Error()
+		h.problems[at].Message = problem.Error()
 	}
 	if h.store == nil {
 		return

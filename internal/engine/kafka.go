@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/connector/kafka"
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/format/json"
 	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/text"
@@ -18,10 +20,6 @@ import (
 )
 
 var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
-
-func (p *Program) openArchive(readOnly bool) *kafka.Archive {
-	return kafka.OpenArchive(p.config.Files, filepath.Join(p.config.State, "archive"), readOnly)
-}
 
 // topic reads the options that sources and sinks share.
 func (o *options) topic() (kafka.Cluster, kafka.Topic, place) {
@@ -95,15 +93,28 @@ func (s *sourceSpec) configureKafka(o *options) {
 	case present && !config.StartLatest && !strings.EqualFold(start, "earliest"):
 		_ = o.invalid("start", "is not a place to start").WithHint("write 'earliest', 'latest', or a time such as '2026-03-01 00:00:00'")
 	}
-	o.means("start", strings.ToLower(cmp.Or(start, "earliest")))
+	s.start = strings.ToLower(cmp.Or(start, "earliest"))
+	o.means("start", s.start)
 	group, _ := o.get("group")
 	pipeline := strings.TrimSuffix(filepath.Base(o.sqlPath), filepath.Ext(o.sqlPath))
 	config.Group, config.Input = cmp.Or(group, fmt.Sprintf("reprise.%s.%s", pipeline, s.Name)), s.input
 	s.connect = func(with surroundings) connector.Source {
 		config := config
 		config.Archive, config.ReadOnly, config.Health = with.archive, with.readOnly, with.health
+		if config.Horizon = math.MaxInt64; s.horizon != correct.NoHorizon {
+			config.Horizon = time.Duration(s.horizon) * time.Microsecond
+		}
+		if with.follows {
+			config.Group = ""
+		}
 		return kafka.NewSource(config)
 	}
+}
+
+// suffixed returns the name of a version's own topic or table.
+func suffixed(name string, version int) string {
+	suffix := "_" + correct.VersionName(version)
+	return strings.TrimSuffix(name, suffix) + suffix
 }
 
 func (s *sinkSpec) configureKafka(o *options) {
@@ -119,7 +130,9 @@ func (s *sinkSpec) configureKafka(o *options) {
 	}
 	s.connect = func(with surroundings) connector.Sink {
 		config := config
-		config.Workers = with.Workers
+		if config.Workers = with.Workers; with.beside {
+			config.Like, config.Topic = config.Topic.Name, kafka.Topic{Name: suffixed(config.Topic.Name, with.version.Number), Shown: suffixed(config.Topic.Shown, with.version.Number)}
+		}
 		return kafka.NewSink(config)
 	}
 }

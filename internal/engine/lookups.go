@@ -53,19 +53,20 @@ func configureLookup(l *plan.Lookup, o *options) (*lookupSpec, error) {
 
 // pinLookups returns the digest of the copy of each lookup that new steps use,
 // given those that the last step used, if there was one.
-func (r *run) pinLookups(ctx context.Context, pinned []string) ([]string, error) {
+func (r *runner) pinLookups(pinned []string) ([]string, error) {
+	ctx := r.ctx
 	command := func(choice Lookups) string {
-		retry := r.RunOptions
+		retry := r.options
 		retry.Lookups = choice
 		return r.runCommand(retry)
 	}
-	if r.Lookups == LookupsPinned && pinned != nil {
+	if r.options.Lookups == LookupsPinned && pinned != nil {
 		return pinned, nil
 	}
 	digests := make([]string, len(r.lookups))
 	for i, l := range r.lookups {
 		var contents []byte
-		err := connector.Retry(ctx, r.health.of("lookup", l.Name), func() (err error) {
+		err := connector.Retry(ctx, r.owner.health.of(r.Program, "lookup "+l.Name), func() (err error) {
 			contents, err = l.read(ctx)
 			return err
 		})
@@ -82,15 +83,16 @@ func (r *run) pinLookups(ctx context.Context, pinned []string) ([]string, error)
 			return nil, diag.New(diag.Refused, "%w", err).WithWay("keep the pinned copy", command(LookupsPinned))
 		case digests[i] == pinned[i]:
 			continue
-		case r.Lookups != LookupsCurrent && l.refresh == 0:
+		case r.options.Lookups != LookupsCurrent && l.refresh == 0:
 			return nil, diag.New(diag.Refused, "%s has changed since lookup %s was pinned", l.shown, l.Name).
 				WithWay("keep the pinned copy", command(LookupsPinned)).
-				WithWay("use the new one from now", command(LookupsCurrent))
+				WithWay("use the new one from now", command(LookupsCurrent)).
+				WithWay("correct history with it", r.config.Command("reprocess", r.name, "--lookups", "current"))
 		}
 		if err := l.checkStart(contents); err != nil {
 			return nil, err
 		}
-		if err := r.store.PinLookup(contents); err != nil {
+		if err := r.owner.store.PinLookup(contents); err != nil {
 			return nil, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/store"
 )
@@ -53,9 +54,24 @@ func changedKeys(before, after string) string {
 	return strings.Join(keys, ", ")
 }
 
-func (p *Program) changedMeaning(list []string) error {
-	return diag.New(diag.Refused, "the meaning of %s has changed since its results were published", p.name).
-		WithHint("%s", strings.Join(list, "\n")).
+// changedMeaning refuses to run the program in a folder whose live version means something else.
+func (p *Program) changedMeaning(f *folder, list []string, options RunOptions) error {
+	refusal := diag.New(diag.Refused, "the meaning of %s has changed since its results were published", p.name)
+	catalog := f.Catalog()
+	for _, entry := range catalog.Versions {
+		if e, err := f.Edition(entry.Number); err == nil && entry.Role != store.Dropped && e.Definition.Hash() == p.definition.Hash() {
+			name := correct.VersionName(entry.Number)
+			refusal = diag.New(diag.Refused, "%s means what %s does, and %s is live", p.name, name, correct.VersionName(catalog.Live)).
+				WithWay("make "+name+" live", p.config.Command("promote", name))
+		}
+	}
+	if live, err := f.Edition(catalog.Live); err == nil && live.Definition.Path != p.definition.Path {
+		refusal = refusal.WithWay("run the live version", p.config.Command("run", live.Definition.Path))
+	}
+	options.OnChange = OnChangeForward
+	return refusal.WithHint("%s", strings.Join(list, "\n")).
+		WithWay("correct history with it", p.config.Command("reprocess", p.name)).
+		WithWay("use it from now on", p.runCommand(options)).
 		WithWay("see the SQL that ran, and go back to it", p.config.Command("status", "--sql")).
 		WithWay("see what the edit affects", p.config.Command("check", p.name))
 }

@@ -128,19 +128,24 @@ func (o *options) count(key string, fallback int64) int64 {
 
 // duration returns microseconds. A month counts as 30 days.
 func (o *options) duration(key string, fallback int64) int64 {
-	const longest = 200 * 366 * vector.Day // below what a time.Duration holds
 	value, present := o.get(key)
 	if !present {
 		return fallback
 	}
-	period, ok := text.ParseInterval(value)
-	_, isBareNumber := text.ParseFloat(value)
-	micros, fits := period.Length().Narrow()
-	if !ok || isBareNumber || !fits || micros <= 0 || micros > longest {
+	micros, ok := parseDuration(value)
+	if !ok {
 		_ = o.invalid(key, "is not a length of time from 1 microsecond to 200 years").WithHint("write it like '30 seconds' or '90 days'")
 		return fallback
 	}
 	return micros
+}
+
+func parseDuration(value string) (micros int64, ok bool) {
+	const longest = 200 * 366 * vector.Day // below what a time.Duration holds
+	period, ok := text.ParseInterval(value)
+	_, isBareNumber := text.ParseFloat(value)
+	micros, fits := period.Length().Narrow()
+	return micros, ok && !isBareNumber && fits && micros > 0 && micros <= longest
 }
 
 // ourOption returns what Reprise calls an option that Flink or DuckDB users know.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,14 +12,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprise/reprise/connector/kafka"
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
-	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/sql/syntax"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -31,20 +32,26 @@ type Program struct {
 	sources    []*sourceSpec
 	lookups    []*lookupSpec
 	sinks      []*sinkSpec
+	lender     lender
 	hidden     []string // pairs of what errors must not show, and what stands for it
 }
 
 // Load reads and plans a SQL file. It touches nothing else.
 func Load(path string, config Config) (*Program, error) {
+	definition, err := readDefinition(path)
+	if err != nil {
+		return nil, err
+	}
+	return compile(path, definition, config, nil)
+}
+
+func readDefinition(path string) (*store.Definition, error) {
 	sql, err := readSQL(path)
 	if err != nil {
 		return nil, diag.New(diag.Invalid, "cannot read the SQL: %w", err)
 	}
 	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	return compile(path, &store.Definition{Path: absolute, SQL: sql}, config)
+	return &store.Definition{Path: absolute, SQL: sql}, err
 }
 
 // portable returns a definition as it is stored. A state folder with the default
@@ -78,8 +85,9 @@ func readSQL(path string) (string, error) {
 	return string(sql), err
 }
 
-// compile plans a definition's SQL, and works out its meaning anew.
-func compile(name string, d *store.Definition, config Config) (_ *Program, err error) {
+// compile plans a definition's SQL, and works out its meaning anew. Lenders
+// supply the secrets that were masked when it was stored.
+func compile(name string, d *store.Definition, config Config, lenders []lender) (_ *Program, err error) {
 	config, err = config.withDefaults()
 	if err != nil {
 		return nil, err
@@ -88,6 +96,10 @@ func compile(name string, d *store.Definition, config Config) (_ *Program, err e
 	p.hideSecrets(d.SQL)
 	defer func() { err = p.redact(err) }()
 	if p.plan, err = planOf(name, d.SQL); err != nil {
+		return nil, err
+	}
+	p.lender = lender{d.SQL, p.plan}
+	if err := p.borrowSecrets(lenders); err != nil {
 		return nil, err
 	}
 	meaning := p.plan.Meaning()
@@ -103,6 +115,9 @@ func compile(name string, d *store.Definition, config Config) (_ *Program, err e
 	}
 	for _, subject := range slices.Sorted(maps.Keys(meaning)) {
 		p.definition.Meaning = append(p.definition.Meaning, store.Meaning{Subject: subject, Text: meaning[subject]})
+	}
+	for _, sink := range p.sinks {
+		p.definition.Keys = append(p.definition.Keys, sink.key)
 	}
 	return p, p.checkPlaces()
 }
@@ -127,8 +142,8 @@ func configureAll[D interface{ Declared() plan.Declaration }, S any](
 
 // pipelineConfig returns how to run the program as a version in a store. Its
 // sources must be closed.
-func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options RunOptions, h *health, archive *kafka.Archive) pipeline.Config {
-	c := p.config
+func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOptions, with surroundings) pipeline.Config {
+	c := with.Config
 	input := source.Config{
 		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now, Notify: c.Notify,
 		Workers: c.Workers, ChunkBytes: c.ChunkBytes, StepBytes: c.StepBytes,
@@ -138,7 +153,7 @@ func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options
 		},
 	}
 	config := pipeline.Config{
-		Plan: p.plan, PlanHash: p.definition.Hash(), Version: version, Input: input,
+		Plan: p.plan, PlanHash: p.definition.Hash(), Version: e.Version, Start: e.Origin.Start, Input: input,
 		BatchRows: c.BatchRows, Memory: c.Memory, ResultBytes: c.ResultBytes, CheckpointInterval: c.CheckpointInterval, StatusCommand: c.Command("status"),
 		LoadLookup: func(lookup int, digest string) (*vector.Batch, error) {
 			contents, err := s.Lookup(digest)
@@ -150,10 +165,12 @@ func (p *Program) pipelineConfig(s *store.Store, version *store.Version, options
 	}
 	groups := groupSources(p.plan)
 	for i, spec := range p.sources {
-		with := surroundings{c, version, i, h.store == nil, h.of("source", spec.Name), archive}
 		config.Input.Sources, config.Policies = append(config.Input.Sources, spec.open(with)), append(config.Policies, spec.policy)
 		config.Input.Sources[i].Group = groups[spec.Source]
-		config.Horizon = max(config.Horizon, spec.horizon)
+		config.Horizon = max(config.Horizon, cmp.Or(spec.horizon, correct.NoHorizon))
+	}
+	for _, beginning := range e.Origin.Sinks {
+		config.Since = append(config.Since, beginning.Cut)
 	}
 	return config
 }
@@ -163,23 +180,4 @@ func closeSources(sources []*source.Source) (err error) {
 		err = errors.Join(err, s.Connector.Close())
 	}
 	return err
-}
-
-// How many rows a sink is given at a time: one block for each worker to encode,
-// or enough to outweigh the cost of a transaction.
-const (
-	localWriteRows  = 8 << 10
-	remoteWriteRows = 128 << 10
-)
-
-func (p *Program) publisher(index int, running *pipeline.Pipeline, owner string, h *health) *publish.Publisher {
-	spec, writeRows := p.sinks[index], localWriteRows*p.config.Workers
-	if spec.remote {
-		writeRows = remoteWriteRows
-	}
-	return &publish.Publisher{
-		Name: spec.Name, Index: index, Sink: spec.connect(surroundings{Config: p.config, version: running.Version, index: index}),
-		Owner: owner, Version: running.Version, Columns: spec.Columns, Order: running.SinkOrder(index), Marks: spec.marks,
-		WriteRows: writeRows, SetAside: spec.setAside, Health: h.of("sink", spec.Name),
-	}
 }

@@ -2,7 +2,7 @@ package engine
 
 import "github.com/reprise/reprise/internal/store"
 
-// Progress is how far a run or a verification has come. Counts start at the
+// Progress is how far a run, a replay or a verification has come. Counts start at the
 // beginning of the input, not of the run.
 type Progress struct {
 	Rows, LateRows, BadRows int64
@@ -11,6 +11,8 @@ type Progress struct {
 	Offsets, TotalOffsets int64
 	// CaughtUp says that there was nothing more to read.
 	CaughtUp bool
+	// Publishing says that the counts are of rows sent to sinks, and not of input.
+	Publishing bool
 }
 
 func progressOf(at, target *store.Step) Progress {

@@ -25,11 +25,11 @@ func (p *pins) current() []string {
 // refreshLookups reads each lookup that asks for it at its interval, until the
 // function that it returns is called. The next step adopts a changed one, and
 // journals that. A run that ends by itself keeps what it started with.
-func (r *run) refreshLookups(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+func (r *runner) refreshLookups() (stop func()) {
+	ctx, cancel := context.WithCancel(r.ctx)
 	var group sync.WaitGroup
 	for i, l := range r.lookups {
-		if l.refresh == 0 || r.Until != source.Forever {
+		if l.refresh == 0 || r.follows || r.options.Until != source.Forever {
 			continue
 		}
 		group.Go(func() {
@@ -41,7 +41,7 @@ func (r *run) refreshLookups(ctx context.Context) (stop func()) {
 				}
 				// One that cannot be read or decoded leaves the last good copy in use.
 				if err := r.refreshLookup(ctx, i); ctx.Err() == nil {
-					r.health.of("lookup", l.Name)(err)
+					r.owner.health.of(r.Program, "lookup "+l.Name)(err)
 				}
 			}
 		})
@@ -52,7 +52,7 @@ func (r *run) refreshLookups(ctx context.Context) (stop func()) {
 	}
 }
 
-func (r *run) refreshLookup(ctx context.Context, index int) error {
+func (r *runner) refreshLookup(ctx context.Context, index int) error {
 	l := r.lookups[index]
 	contents, err := l.read(ctx)
 	digest := store.LookupDigest(contents)
@@ -65,7 +65,7 @@ func (r *run) refreshLookup(ctx context.Context, index int) error {
 	if _, err := l.decode(contents); err != nil {
 		return err
 	}
-	if err := r.store.PinLookup(contents); err != nil {
+	if err := r.owner.store.PinLookup(contents); err != nil {
 		return err
 	}
 	r.pins.mutex.Lock()

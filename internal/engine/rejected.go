@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -33,26 +35,31 @@ type Rejected struct {
 	RawBytes []byte `json:"raw_base64,omitempty"`
 }
 
-// ReadRejected yields a state folder's rows that were set aside, in input
-// order, and then those that sinks refused. It stops at the first error.
-func ReadRejected(config Config) iter.Seq2[*Rejected, error] {
+// ReadRejected yields the rows that a version, or the live one for "", set aside,
+// in input order, and then those that sinks refused. It stops at the first error.
+func ReadRejected(config Config, version string) iter.Seq2[*Rejected, error] {
 	return func(yield func(*Rejected, error) bool) {
-		in, err := inspect(config, "")
+		var e *view.Edition
+		var at *store.Step
+		f, err := inspect(config)
+		if err == nil {
+			e, at, err = f.open(version)
+		}
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		for row, err := range in.version.Rejected(in.latest.Rejected.Rows) {
+		for row, err := range e.Rejected(f.Catalog().Entry(e.Number).PrunedRejected, at.Rejected.Rows) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			r := &Rejected{Kind: "bad", Source: in.plan.Sources[row.Source].Name, Reason: row.Reason, Raw: string(row.Raw)}
+			r := &Rejected{Kind: "bad", Source: e.Plan.Sources[row.Source].Name, Reason: row.Reason, Raw: string(row.Raw)}
 			if row.Partition >= 0 {
-				r.File, r.Line, r.Offset = in.latest.Sources[row.Source].Partitions[row.Partition].Name, row.Line, &row.Offset
+				r.File, r.Line, r.Offset = at.Sources[row.Source].Partitions[row.Partition].Name, row.Line, &row.Offset
 			}
-			if at := strings.LastIndexByte(r.File, '['); at >= 0 && isTopic(in.plan.Sources[row.Source]) {
-				r.File, r.Topic, r.Partition = "", r.File[:at], &row.Partition
+			if end := strings.LastIndexByte(r.File, '['); end >= 0 && isTopic(e.Plan.Sources[row.Source]) {
+				r.File, r.Topic, r.Partition = "", r.File[:end], &row.Partition
 			}
 			if !utf8.Valid(row.Raw) {
 				r.RawBytes = row.Raw
@@ -66,13 +73,20 @@ func ReadRejected(config Config) iter.Seq2[*Rejected, error] {
 				return
 			}
 		}
-		in.yieldRefused(yield)
+		if e.Number == f.Catalog().Live {
+			f.yieldRefused(e, yield)
+		}
 	}
 }
 
-func (in *inspection) yieldRefused(yield func(*Rejected, error) bool) {
-	for i, sink := range in.plan.Sinks {
-		for row, err := range in.version.Refused(i) {
+func (f *folder) yieldRefused(e *view.Edition, yield func(*Rejected, error) bool) {
+	for _, sink := range e.Plan.Sinks {
+		home, index, err := f.home(f.Catalog().Current(sink.Name))
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for row, err := range home.Refused(index) {
 			if err != nil {
 				yield(nil, err)
 				return

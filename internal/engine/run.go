@@ -7,11 +7,10 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/connector/file"
-	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/diag"
-	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
 )
 
 // RunOptions is what to do in one run.
@@ -20,7 +19,15 @@ type RunOptions struct {
 	Lookups Lookups
 	// AcceptGap goes on, on record, past files that vanished before they were read.
 	AcceptGap bool
+	// OnChange says what to do if the meaning of the SQL has changed. The zero value refuses to resume.
+	OnChange OnChange
 }
+
+// OnChange is what a run does about edited SQL.
+type OnChange string
+
+// OnChangeForward makes it a new version, which takes over from now on.
+const OnChangeForward OnChange = "forward"
 
 // runCommand returns the command line of a run, so that a way forward from one
 // refusal keeps the answers to earlier ones, and ends when the user's run would.
@@ -37,6 +44,9 @@ func (p *Program) runCommand(options RunOptions) string {
 	}
 	if options.AcceptGap {
 		words = append(words, "--accept-gap")
+	}
+	if options.OnChange != "" {
+		words = append(words, "--on-change", string(options.OnChange))
 	}
 	return p.config.Command(words...)
 }
@@ -65,121 +75,89 @@ func (p *Program) UsesStdout() bool {
 
 // Run runs the program, or resumes it. Cancelling ctx is a clean stop, and no error.
 func (p *Program) Run(ctx context.Context, options RunOptions) (summary *Summary, err error) {
-	s, err := store.Open(p.config.Files, p.config.State)
+	var edited bool
+	o, err := own(p.config, func(o *owner, s *store.Store, config Config) (f *folder, err error) {
+		o.online, o.publishing, o.options = true, true, options
+		f, edited, err = p.readFolder(s, config, options)
+		return f, p.explainRefusal("resume", options, err)
+	})
 	if err != nil {
-		return nil, err
+		return nil, p.redact(err)
 	}
-	r := &run{Program: p, RunOptions: options, store: s, version: s.Version(s.Live), health: &health{Program: p, store: s}, archive: p.openArchive(false)}
-	defer func() { err = p.redact(errors.Join(err, closeSources(r.opened), r.archive.Close(), s.Close())) }()
-	if err := s.SetProblems(nil); err != nil {
-		return nil, err
-	}
-	if err := r.prepare(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
-		return nil, r.explainRefusal("resume", err)
-	} else if err == nil {
-		if err := r.execute(ctx); err != nil {
+	defer func() { err = p.redact(o.redact(errors.Join(err, o.close()))) }()
+	if edited {
+		if err := o.deploy(ctx, p); ctx.Err() != nil {
+			return o.summarise(false)
+		} else if err != nil {
 			return nil, err
 		}
 	}
-	return r.summarise(ctx.Err() == nil)
+	o.programs[o.Catalog().Live] = p
+	if err := o.serve(ctx); err != nil {
+		return nil, err
+	}
+	return o.summarise(ctx.Err() == nil)
 }
 
-// A run is one call of [Program.Run].
-type run struct {
-	*Program
-	RunOptions
-	store      *store.Store
-	version    *store.Version
-	latest     *store.Step // durable, with every partition
-	rowsBefore int64
-	pins       pins
-	health     *health
-	archive    *kafka.Archive
-	opened     []*source.Source
-	reader     *source.Reader
-	pipeline   *pipeline.Pipeline
-}
-
-// prepare checks everything that a resume depends on, and recovers.
-func (r *run) prepare(ctx context.Context) error {
-	stored, history, err := r.loadHistory()
+// readFolder returns what a store holds, if this program can go on from it.
+// Edited says that it can only by being deployed as a new version.
+func (p *Program) readFolder(s *store.Store, config Config, options RunOptions) (f *folder, edited bool, err error) {
+	catalog, err := s.Catalog()
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	r.latest, r.rowsBefore = history.Latest, history.Latest.Rows()
-	// Nothing binds a pipeline that has read nothing. Defining it now lets status
-	// tell of a server that is down from the start.
-	if r.latest.Number == 0 && r.readsServers() {
-		if err := r.define(stored); err != nil {
-			return err
+	library, version := newLibrary(s, config), s.Version(1)
+	var list []string
+	if catalog == nil {
+		list, err = p.compareFirst(s)
+	} else {
+		var stored *store.Definition
+		version = s.Version(catalog.Live)
+		if stored, err = version.Definition(); err == nil {
+			list = changes(stored, p.definition)
 		}
 	}
-	var pinned []string
-	if r.latest.Rows() > 0 {
-		pinned = r.latest.Lookups
+	if err != nil {
+		return nil, false, err
 	}
-	if r.pins.digests, err = r.pinLookups(ctx, pinned); err != nil {
-		return err
+	if edited = len(list) > 0; !edited {
+		origin, err := version.Origin()
+		if err != nil {
+			return nil, false, err
+		}
+		library.Set(view.NewEdition(version, p.definition, origin, p.plan))
 	}
-	config := r.pipelineConfig(r.store, r.version, r.RunOptions, r.health, r.archive)
-	config.BeforeCommit = r.archive.Sync
-	r.opened, config.Committed, config.Checkpointed = config.Input.Sources, r.committed, r.checkpointed
-	if r.reader, err = source.NewReader(ctx, config.Input, r.latest); err != nil {
-		return err
+	if f, err = newFolder(config, library, catalog); err == nil && edited && options.OnChange != OnChangeForward {
+		err = p.changedMeaning(f, list, options)
 	}
-	for i, s := range r.sources {
-		switch {
-		case r.reader.Partitions(i) > 0:
-		case s.remote && r.Until != source.Forever:
-			return diag.New(diag.Failed, "source %s has no input: %s does not exist", s.Name, s.shown)
-		case r.Until == source.End || r.Until == source.CaughtUp && !s.path.RootExists():
-			return diag.New(diag.Failed, "source %s has no input: no file matches %s", s.Name, s.shown).WithHint(relativePaths, r.name)
+	return f, edited, err
+}
+
+// compareFirst returns how the program differs from a folder's only version. One
+// that has read no row is forgotten, so its SQL is free to change.
+func (p *Program) compareFirst(s *store.Store) ([]string, error) {
+	stored, readHistory, err := loadFirst(s)
+	if errors.Is(err, store.ErrEmpty) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	list := changes(stored, p.definition)
+	if len(list) == 0 {
+		return nil, nil
+	}
+	if history, err := readHistory(); err != nil || hasBegun(history.Latest) {
+		return list, err
+	}
+	version := s.Version(1)
+	for i, spec := range p.sinks {
+		if sink, ok := spec.connect(surroundings{Config: p.config, version: version, index: i}).(*file.Sink); ok {
+			if err := sink.Discard(s.Owner, version.Number); err != nil {
+				return nil, err
+			}
 		}
 	}
-	if r.pipeline, err = pipeline.Recover(ctx, config, history, nil); err != nil {
-		return err
-	}
-	if err := r.pipeline.UseLookups(r.pins.current()); err != nil {
-		return err
-	}
-	return r.define(stored)
-}
-
-func (p *Program) readsServers() bool {
-	return slices.ContainsFunc(p.sources, func(s *sourceSpec) bool { return s.remote }) ||
-		slices.ContainsFunc(p.lookups, func(l *lookupSpec) bool { return l.remote })
-}
-
-// define stores the program's definition, unless it is the one that is there.
-func (r *run) define(stored *store.Definition) error {
-	definition := portable(*r.definition, r.config.State)
-	if stored != nil && stored.SQL == definition.SQL && stored.Path == definition.Path && stored.Hash() == definition.Hash() {
-		return nil
-	}
-	return r.version.Define(definition)
-}
-
-// loadHistory returns what the folder holds, if this program can go on from it.
-func (r *run) loadHistory() (*store.Definition, store.History, error) {
-	stored, history, err := load(r.version)
-	start := store.History{Latest: store.Start(len(r.plan.Sources), len(r.plan.Sinks))}
-	switch {
-	case errors.Is(err, store.ErrEmpty):
-		return nil, start, nil
-	case err != nil:
-		return nil, history, err
-	}
-	list := changes(stored, r.definition)
-	switch {
-	case len(list) > 0 && hasBegun(history.Latest):
-		return nil, history, r.changedMeaning(list)
-	case len(list) > 0:
-		return nil, start, r.startOver()
-	case history.Latest.Number == 0:
-		return stored, start, nil
-	default:
-		return stored, history, checkSemantics(history.Latest)
-	}
+	return nil, version.Clear()
 }
 
 // hasBegun reports whether starting over could give other input: a row was
@@ -198,39 +176,49 @@ func checkSemantics(step *store.Step) error {
 		WithWay("go on", "run the release that started this pipeline")
 }
 
-// startOver forgets a version that has read no row, so its SQL is free to change.
-func (r *run) startOver() error {
-	for i, spec := range r.sinks {
-		if sink, ok := spec.connect(surroundings{Config: r.config, version: r.version, index: i}).(*file.Sink); ok {
-			if err := sink.Discard(r.store.Owner, r.version.Number); err != nil {
-				return err
-			}
-		}
-	}
-	return r.version.Clear()
-}
-
 // explainRefusal says what was refused, and adds the way forward that is always open.
-func (r *run) explainRefusal(act string, err error) error {
+func (p *Program) explainRefusal(act string, options RunOptions, err error) error {
 	if refusal, ok := errors.AsType[*diag.Error](err); ok && refusal.Class == diag.Refused {
 		refusal.Message = "cannot " + act + ": " + refusal.Message
-		return refusal.WithWay("compute everything anew", fmt.Sprintf("move %s and the sinks' output away, then %s", r.config.State, r.runCommand(RunOptions{Until: r.Until})))
+		return refusal.WithWay("compute everything anew", fmt.Sprintf("move %s and the sinks' output away, then %s", p.config.State, p.runCommand(RunOptions{Until: options.Until})))
 	}
 	return err
 }
 
-func (r *run) summarise(finished bool) (*Summary, error) {
-	status, err := newStatus(r.version, r.plan, r.definition, r.latest)
-	summary := &Summary{Finished: finished, NewRows: r.latest.Rows() - r.rowsBefore, Status: status}
+func (o *owner) summarise(finished bool) (*Summary, error) {
+	status, err := o.status(nil)
+	summary := &Summary{Finished: finished, NewRows: o.newRows, Status: status}
 	if err != nil || !finished {
 		return summary, err
 	}
-	progress := progressOf(r.latest, r.latest)
-	totals := store.Reported{Late: progress.LateRows, Bad: progress.BadRows}
+	var totals store.Reported
+	for _, source := range status.Sources {
+		totals.Late, totals.Bad = totals.Late+source.LateRows, totals.Bad+source.BadRows
+	}
 	for _, sink := range status.Sinks {
 		totals.Refused += sink.RefusedRows
 	}
-	previous, err := r.version.Report(totals)
-	summary.NewLateRows, summary.NewBadRows, summary.NewRefusedRows = totals.Late-previous.Late, totals.Bad-previous.Bad, totals.Refused-previous.Refused
+	previous, err := o.store.Version(o.Catalog().Live).Report(totals)
+	summary.NewLateRows, summary.NewBadRows, summary.NewRefusedRows = totals.Late-previous.Late, totals.Bad-previous.Bad, max(totals.Refused-previous.Refused, 0)
 	return summary, err
+}
+
+// markReported keeps a run from telling again of the rows that a replay set aside.
+func (o *owner) markReported(version int) error {
+	at, err := o.Standing(version)
+	if err != nil {
+		return err
+	}
+	progress := progressOf(at, at)
+	totals := store.Reported{Late: progress.LateRows, Bad: progress.BadRows}
+	for _, outlet := range o.Catalog().Outlets {
+		if outlet.Stage == store.Shown {
+			refused, err := o.refused(outlet)
+			if totals.Refused += refused; err != nil {
+				return err
+			}
+		}
+	}
+	_, err = o.store.Version(version).Report(totals)
+	return err
 }

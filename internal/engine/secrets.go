@@ -84,6 +84,75 @@ func conceal(sql string, meaning map[string]string) string {
 	return masked(harmless(findSecrets(sql)))
 }
 
+// A lender is SQL whose secrets a stored version can borrow. Its plan is nil if it has none.
+type lender struct {
+	sql  string
+	plan *plan.Pipeline
+}
+
+func lenderAt(path string) (l lender) {
+	if sql, err := readSQL(path); err == nil {
+		l.sql = sql
+		l.plan, _ = planOf(path, sql)
+	}
+	return l
+}
+
+func declarations(p *plan.Pipeline) (all []*plan.Declaration) {
+	if p == nil {
+		return nil
+	}
+	for _, s := range p.Sources {
+		all = append(all, &s.Declaration)
+	}
+	for _, l := range p.Lookups {
+		all = append(all, &l.Declaration)
+	}
+	for _, s := range p.Sinks {
+		all = append(all, &s.Declaration)
+	}
+	return all
+}
+
+// borrowSecrets gives each masked option the value that a lender has for it.
+func (p *Program) borrowSecrets(lenders []lender) error {
+	for _, d := range declarations(p.plan) {
+		for i, option := range d.Options {
+			if lenders == nil || !strings.Contains(option.Value, mask) {
+				continue
+			}
+			from := slices.IndexFunc(lenders, func(l lender) bool { return l.secret(d, option) != "" })
+			if from < 0 {
+				return diag.New(diag.Refused, "the secret in the option %s of %s is not stored, and %s no longer has it", option.Key, d.Name, p.name).
+					WithWay("go on", "put it back in that file; one that is written as ${NAME} needs no file")
+			}
+			p.hideSecrets(lenders[from].sql)
+			d.Options[i].Value = lenders[from].secret(d, option)
+		}
+	}
+	return nil
+}
+
+// secret returns the value of a masked option, if the lender has it for the same server, or "".
+func (l lender) secret(d *plan.Declaration, masked plan.Option) string {
+	fits := regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(masked.Value), regexp.QuoteMeta(mask), ".+") + "$")
+	for _, other := range declarations(l.plan) {
+		if value := optionOf(other, masked.Key); other.Name == d.Name && optionOf(other, "brokers") == optionOf(d, "brokers") &&
+			fits.MatchString(value) && !strings.Contains(value, mask) {
+			return value
+		}
+	}
+	return ""
+}
+
+// optionOf returns an option as it is written, or "".
+func optionOf(d *plan.Declaration, key string) string {
+	if i := slices.IndexFunc(d.Options, func(o plan.Option) bool { return o.Key == key }); i >= 0 {
+		return d.Options[i].Value
+	}
+	return ""
+}
+
 // noteSecrets adds to a program's list what its errors must not show of one WITH list.
 func (p *Program) noteSecrets(o *options) {
 	for _, option := range o.Options {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,9 +10,12 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/connector/stdout"
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -23,6 +27,10 @@ type sinkSpec struct {
 	marks    publish.Marks
 	setAside bool
 	connect  func(surroundings) connector.Sink
+
+	destination correct.Destination
+	// form is equal for two that write the same bytes to the same place.
+	form string
 }
 
 const standardOutput = "standard output"
@@ -33,10 +41,7 @@ func configureSink(s *plan.Sink, o *options) (*sinkSpec, error) {
 		return nil, err
 	}
 	spec := &sinkSpec{Sink: s, key: o.columns("key", s.Columns)}
-	// These say how corrected history reaches a sink. A run publishes the same
-	// rows whatever they are.
-	o.choice("corrections", "swap", "restate", "forward")
-	o.count("rate", 0)
+	spec.destination = correct.Destination{Policy: correct.Policy(o.choice("corrections", "swap", "restate", "forward")), Rate: o.count("rate", 0)}
 	switch name {
 	case "file":
 		spec.configureFile(o)
@@ -51,7 +56,51 @@ func configureSink(s *plan.Sink, o *options) (*sinkSpec, error) {
 		o.means("key", fmt.Sprint(spec.key))
 		spec.setAside = o.choice("on_error", "stop", "set_aside") == "set_aside"
 	}
+	spec.describe(name, o.meaning)
 	return spec, o.finish()
+}
+
+// describe completes what corrections need to know of a sink, given the settings that its bytes depend on.
+func (s *sinkSpec) describe(connectorName string, meaning []string) {
+	d, columns := &s.destination, make([]string, len(s.Columns))
+	for i, column := range s.Columns {
+		columns[i] = column.Name + " " + column.Type.String()
+	}
+	d.Address, d.Remote, d.Traits = s.address, s.remote, map[string]string{}
+	s.form = fmt.Sprintf("%q %q %q", s.address, meaning, columns)
+	if d.Stream = connectorName == "stdout"; d.Stream || connectorName == "kafka" {
+		return
+	}
+	d.Default, d.Inherits, d.ByPosition = correct.Swap, true, !s.remote
+	for _, setting := range meaning {
+		key, value, _ := strings.Cut(setting, " = ")
+		d.Traits[key] = value
+	}
+	if s.remote {
+		d.Traits["columns"], d.Traits["key"] = "("+strings.Join(columns, ", ")+")", strings.Join(plan.Names(vector.Pick(nil, s.Columns, s.key)), ", ")
+	} else if d.Traits["format"] == `"csv"` {
+		d.Traits["columns"] = "(" + strings.Join(plan.Names(s.Columns), ", ") + ")"
+	}
+}
+
+// outletName returns what messages call one of the sink's outlets, as its readers know it.
+func (s *sinkSpec) outletName(o *store.Outlet) string {
+	if o.Beside && !s.destination.Inherits {
+		return s.versionedName(o.Number)
+	}
+	return s.shown
+}
+
+// versionedName returns what messages call a version's own folder, table or topic.
+func (s *sinkSpec) versionedName(version int) string {
+	if s.path != nil {
+		return path.Join(s.shown, correct.VersionName(version))
+	}
+	return suffixed(s.shown, version)
+}
+
+func (p *Program) sink(name string) *sinkSpec {
+	return p.sinks[slices.IndexFunc(p.sinks, func(s *sinkSpec) bool { return s.Name == name })]
 }
 
 // markedColumns reads the marks option, and returns the columns that the sink gets.
@@ -61,7 +110,7 @@ func (s *sinkSpec) markedColumns(o *options) []vector.Field {
 		return s.Columns
 	}
 	for _, mark := range publish.MarkColumns() {
-		if columnNamed(s.Columns, mark.Name) >= 0 {
+		if view.Find(s.Columns, mark.Name) != nil {
 			_ = o.invalid("marks", "adds a column "+mark.Name+", and the query already has one").WithHint("rename yours with AS")
 		}
 	}
@@ -98,16 +147,12 @@ func (o *options) columns(key string, columns []vector.Field) (indexes []int) {
 		return nil
 	}
 	for name := range strings.SplitSeq(list, ",") {
-		switch i := columnNamed(columns, strings.TrimSpace(name)); {
-		case i < 0:
+		switch at := view.Find(columns, strings.TrimSpace(name)); {
+		case at == nil:
 			_ = o.invalid(key, fmt.Sprintf("names a column that sink %s does not have", o.Name)).Suggest(strings.TrimSpace(name), plan.Names(columns))
-		case !slices.Contains(indexes, i):
-			indexes = append(indexes, i)
+		case !slices.Contains(indexes, at[0]):
+			indexes = append(indexes, at[0])
 		}
 	}
 	return indexes
-}
-
-func columnNamed(columns []vector.Field, name string) int {
-	return slices.IndexFunc(columns, func(f vector.Field) bool { return strings.EqualFold(f.Name, name) })
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/connector/file"
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/source"
@@ -27,6 +28,8 @@ type sourceSpec struct {
 	place
 	policy                                    pipeline.Policy
 	maxJump, idleTimeout, closeAfter, horizon int64
+	// start is where a topic is first read from.
+	start string
 	// metadata is the types that each key of METADATA FROM may have.
 	metadata map[string][]vector.Type
 	connect  func(surroundings) connector.Source
@@ -37,7 +40,7 @@ func configureSource(s *plan.Source, o *options) (*sourceSpec, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := &sourceSpec{Source: s, horizon: vector.MaxTime}
+	spec := &sourceSpec{Source: s, horizon: correct.NoHorizon}
 	if name == "kafka" {
 		spec.configureKafka(o)
 	} else {
@@ -48,8 +51,10 @@ func configureSource(s *plan.Source, o *options) (*sourceSpec, error) {
 	spec.maxJump = o.duration("max_jump", defaultMaxJump)
 	spec.idleTimeout = o.duration("idle_timeout", defaultIdleTimeout)
 	spec.closeAfter = o.duration("close_after", 0)
-	if horizon, _ := o.get("horizon"); !strings.EqualFold(horizon, "forever") && !strings.EqualFold(horizon, "source") {
-		spec.horizon = o.duration("horizon", vector.MaxTime)
+	if horizon, _ := o.get("horizon"); strings.EqualFold(horizon, "source") {
+		spec.horizon = correct.SourceHorizon
+	} else if !strings.EqualFold(horizon, "forever") {
+		spec.horizon = o.duration("horizon", correct.NoHorizon)
 	}
 	spec.metadata["offset"] = []vector.Type{vector.Of(vector.BigInt)}
 	spec.metadata["partition"] = []vector.Type{vector.Of(vector.Integer), vector.Of(vector.BigInt)}
@@ -86,7 +91,7 @@ func (s *sourceSpec) open(with surroundings) *source.Source {
 		Source: s.Source, Remote: s.remote, ByRecordTime: s.metadata[connector.RecordTime] != nil, MaxJump: s.maxJump,
 		IdleTimeout: time.Duration(s.idleTimeout) * time.Microsecond, CloseAfter: time.Duration(s.closeAfter) * time.Microsecond,
 	}
-	report := with.health
+	report := with.healthOf("source " + s.Name)
 	with.health = func(problem error) {
 		opened.Interrupt()
 		report(problem)

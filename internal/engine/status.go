@@ -1,10 +1,11 @@
 package engine
 
 import (
+	"context"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/text"
@@ -22,6 +23,9 @@ type Status struct {
 	LastStep    time.Time                `json:"last_step,omitzero"`
 	Sources     map[string]*SourceStatus `json:"sources"`
 	Sinks       map[string]SinkStatus    `json:"sinks"`
+	// Versions is those that are kept, and Disk what the state folder holds.
+	Versions []VersionStatus `json:"versions"`
+	Disk     store.Usage     `json:"disk"`
 	// Problems is what the running process is waiting out.
 	Problems []Problem `json:"problems"`
 }
@@ -50,11 +54,21 @@ type SourceStatus struct {
 	// WaitingFor says what would make more results final. It is empty if no
 	// window or join reads the source.
 	WaitingFor string `json:"waiting_for"`
-	// CorrectableBackTo is the event time from which the input is still all there.
-	CorrectableBackTo string `json:"correctable_back_to"`
+	Horizon
 	// Notes is what else its owner should know.
 	Notes      []string          `json:"notes"`
 	Partitions []PartitionStatus `json:"partitions"`
+}
+
+// A Horizon says how far back results can be corrected, as of the last step.
+type Horizon struct {
+	// CorrectableBackTo is an event time, or "now" if only results that are not
+	// final can be. It is empty if that is all of them, and they have no time.
+	CorrectableBackTo string `json:"correctable_back_to"`
+	// Whole says that this is the very beginning.
+	Whole bool `json:"correctable_from_start"`
+	// Horizon is the source's option, as it is written.
+	Horizon string `json:"horizon"`
 }
 
 // PartitionStatus is where one partition stands. A file's offsets count bytes.
@@ -68,60 +82,74 @@ type PartitionStatus struct {
 	Lost   int64  `json:"lost"`
 }
 
-// SinkStatus is where one sink stands.
-type SinkStatus struct {
-	// Rows is how many results are durable.
-	Rows int64 `json:"rows"`
-	// RefusedRows is how many of them it could not take, and were set aside.
-	RefusedRows int64 `json:"refused_rows"`
-}
-
 // ReadStatus returns the status of a state folder, whether or not it is in use.
 func ReadStatus(config Config) (*Status, error) {
-	in, err := inspect(config, "")
+	f, err := inspect(config)
 	if err != nil {
 		return nil, err
 	}
-	status, err := newStatus(in.version, in.plan, in.definition, in.latest)
-	if err != nil {
-		return nil, err
+	doing := &activity{Online: f.store.Running()}
+	if doing.Online && f.config.Socket != "" {
+		// A process that is paused, or is not listening yet, must not keep its status from being read.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if told, err := ask(ctx, &client{config: f.config}, askActivity(), struct{}{}); err == nil {
+			doing = told
+		}
 	}
-	if status.Running = in.store.Running(); !status.Running {
-		return status, nil
+	status, err := f.status(doing.Sent)
+	if err != nil || !f.store.Running() {
+		return status, err
 	}
-	problems, err := in.store.Problems()
+	status.Running = doing.Online
+	problems, err := f.store.Problems()
 	for _, p := range problems {
-		status.Problems = append(status.Problems, Problem{p.Subject, time.UnixMicro(p.Since).UTC(), p.Message})
+		status.Problems = append(status.Problems, Problem{p.Subject, wallTime(p.Since), p.Message})
 	}
 	return status, err
 }
 
-func newStatus(version *store.Version, p *plan.Pipeline, d *store.Definition, at *store.Step) (*Status, error) {
+// status describes the folder, given what each sink is known to have been sent.
+func (f *folder) status(sent map[string]int64) (*Status, error) {
+	e, at, err := f.open("")
+	if err != nil {
+		return nil, err
+	}
 	status := &Status{
-		LiveVersion: versionName(version.Number), File: d.Path, SQL: d.SQL, Steps: at.Number,
+		LiveVersion: correct.VersionName(e.Number), File: e.Definition.Path, SQL: e.Definition.SQL, Steps: at.Number,
 		Sources: map[string]*SourceStatus{}, Sinks: map[string]SinkStatus{}, Problems: []Problem{},
 	}
 	if at.Number > 0 {
-		status.LastStep = time.UnixMicro(at.Time).UTC()
+		status.LastStep = wallTime(at.Time)
 	}
-	groups := groupSources(p)
-	for i, s := range p.Sources {
+	since, whole, err := f.correctable(at)
+	if err != nil {
+		return nil, err
+	}
+	groups := groupSources(e.Plan)
+	for i, s := range e.Plan.Sources {
 		source := newSourceStatus(s, at.Sources[i], at.Edge)
-		if !source.Complete && groups[s] != 0 {
+		if source.Horizon = (Horizon{since, whole, optionOf(&s.Declaration, "horizon")}); !source.Complete && groups[s] != 0 {
 			source.WaitingFor = waitingFor(s, at.Sources[i], at.Edge)
 		}
 		status.Sources[s.Name] = source
 	}
-	for i, s := range p.Sinks {
-		sink := SinkStatus{Rows: at.Outputs[i].Rows}
-		for _, err := range version.Refused(i) {
-			if sink.RefusedRows++; err != nil {
-				return nil, err
-			}
+	for _, s := range e.Plan.Sinks {
+		if status.Sinks[s.Name], err = f.sinkStatus(s.Name, sent); err != nil {
+			return nil, err
 		}
-		status.Sinks[s.Name] = sink
 	}
-	return status, nil
+	for _, entry := range f.Catalog().Versions {
+		if entry.Role == store.Dropped {
+			continue
+		}
+		version, err := f.versionStatus(entry)
+		if status.Versions = append(status.Versions, version); err != nil {
+			return nil, err
+		}
+	}
+	status.Disk, err = f.store.Usage()
+	return status, err
 }
 
 func formatTime(micros int64) string {
@@ -134,9 +162,7 @@ func formatTime(micros int64) string {
 // isTopic tells the two kinds of source apart without reading the environment.
 func isTopic(s *plan.Source) bool { return hasOption(s, "topic") }
 
-func hasOption(s *plan.Source, key string) bool {
-	return slices.ContainsFunc(s.Options, func(o plan.Option) bool { return o.Key == key })
-}
+func hasOption(s *plan.Source, key string) bool { return optionOf(&s.Declaration, key) != "" }
 
 func newSourceStatus(source *plan.Source, at store.Source, edge bool) *SourceStatus {
 	s := &SourceStatus{
@@ -148,7 +174,7 @@ func newSourceStatus(source *plan.Source, at store.Source, edge bool) *SourceSta
 	}
 	lag, unit, absence := &s.LagOffsets, "offsets", "its topic has not been found yet"
 	if !s.Topic {
-		lag, unit, absence, s.CorrectableBackTo = &s.LagBytes, "bytes", "no file matches its path yet", correctableBackTo(at)
+		lag, unit, absence = &s.LagBytes, "bytes", "no file matches its path yet"
 	}
 	if len(at.Partitions) == 0 {
 		s.Notes = append(s.Notes, absence)
@@ -167,17 +193,6 @@ func newSourceStatus(source *plan.Source, at store.Source, edge bool) *SourceSta
 		}
 	}
 	return s
-}
-
-// correctableBackTo returns the earliest time, or the latest in a file that is gone.
-func correctableBackTo(at store.Source) string {
-	earliest, lost := vector.MaxTime, vector.MinTime
-	for _, p := range at.Partitions {
-		if earliest = min(earliest, p.Earliest); p.Gone {
-			lost = max(lost, p.Clock)
-		}
-	}
-	return formatTime(max(earliest, lost))
 }
 
 // waitingFor names what holds a source's watermark where it is.

@@ -3,20 +3,25 @@ package engine
 import (
 	"context"
 	"errors"
-	"strings"
+	"reflect"
 
 	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/connector/kafka"
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
 )
 
 // A Verification is what was proved about a version.
 type Verification struct {
-	Version string                  `json:"version"`
-	Steps   int64                   `json:"steps"`
-	Rows    int64                   `json:"rows"`
-	Sinks   map[string]VerifiedSink `json:"sinks"`
+	Version string `json:"version"`
+	// Steps and Rows were replayed. SkippedSteps came before them, and are past the horizon.
+	SkippedSteps int64                   `json:"skipped_steps"`
+	Steps        int64                   `json:"steps"`
+	Rows         int64                   `json:"rows"`
+	Sinks        map[string]VerifiedSink `json:"sinks"`
 }
 
 // A VerifiedSink is what was proved about one sink.
@@ -27,68 +32,130 @@ type VerifiedSink struct {
 	ComparedRows int64 `json:"compared_rows"`
 }
 
-// Verify replays a version, or the live one for "", from the start of its
-// input, and proves that this gives what was published. It changes nothing, and
+// Verify replays a version, or the live one for "", as far back as its input
+// is kept, and proves that this gives what was published. It changes nothing, and
 // may run beside the pipeline. The error names the first difference.
 func Verify(ctx context.Context, config Config, version string) (*Verification, error) {
-	in, err := inspect(config, version)
+	f, err := inspect(config)
 	if err != nil {
 		return nil, err
 	}
-	result, err := in.verify(ctx)
+	result, err := f.verify(ctx, version)
 	if refusal, ok := errors.AsType[*diag.Error](err); ok && refusal.Class == diag.Refused {
 		refusal.Class = diag.Failed
 	}
 	return result, err
 }
 
-func (in *inspection) verify(ctx context.Context) (_ *Verification, err error) {
-	var p *Program
-	if strings.Contains(in.definition.SQL, mask) {
-		// Secrets that are written in the SQL are only in the user's own file.
-		p, err = Load(in.definition.Path, in.config)
-	} else {
-		p, err = compile(in.definition.Path, in.definition, in.config)
-	}
+func (f *folder) verify(ctx context.Context, version string) (_ *Verification, err error) {
+	e, latest, err := f.open(version)
 	if err != nil {
 		return nil, err
 	}
-	if list := changes(in.definition, p.definition); len(list) > 0 {
-		return nil, p.changedMeaning(list)
+	p, err := f.compileVersion(e.Number, nil)
+	if err != nil {
+		return nil, err
 	}
-	if in.latest.Number > 0 {
-		if err := checkSemantics(in.latest); err != nil {
+	if latest.Number > 0 {
+		if err := checkSemantics(latest); err != nil {
 			return nil, err
 		}
 	}
-	h := &health{Program: p}
-	config := p.pipelineConfig(in.store, in.version, RunOptions{}, h, p.openArchive(true))
-	defer func() { err = p.redact(errors.Join(err, closeSources(config.Input.Sources))) }()
-	replayed, err := pipeline.Recover(ctx, config, store.History{Latest: in.latest}, func(at *store.Step) { in.config.report(at, in.latest) })
+	h, archive := &health{config: f.config}, kafka.OpenArchive(f.config.Files, f.store.ArchivePath(), true)
+	config := p.pipelineConfig(f.store, e, RunOptions{}, surroundings{
+		Config: f.config, readOnly: true, archive: archive, healthOf: func(subject string) connector.Health { return h.of(p, subject) },
+	})
+	defer func() { err = p.redact(errors.Join(err, closeSources(config.Input.Sources), archive.Close())) }()
+	history, from := store.History{Latest: latest}, e.Origin.Start
+	if history.Checkpoint, err = f.oldestReplayable(e, latest); err != nil {
+		return nil, err
+	} else if history.Checkpoint != nil {
+		from = history.Checkpoint.Step
+	}
+	replayed, err := pipeline.Recover(ctx, config, history, func(at *store.Step) { f.config.report(at, latest) })
 	if err != nil {
 		return nil, err
 	}
-	if err := replayed.CheckOutputs(ctx); err != nil {
+	if err := replayed.CheckOutputs(ctx, from); err != nil {
 		return nil, err
 	}
-	result := &Verification{Version: versionName(in.version.Number), Steps: in.latest.Number, Rows: in.latest.Rows(), Sinks: map[string]VerifiedSink{}}
+	result := &Verification{
+		Version: correct.VersionName(e.Number), SkippedSteps: from.Number, Steps: latest.Number - from.Number, Rows: latest.Rows() - from.Rows(),
+		Sinks: map[string]VerifiedSink{},
+	}
 	for i, spec := range p.sinks {
-		sink, publisher := VerifiedSink{Rows: in.latest.Outputs[i].Rows}, p.publisher(i, replayed, in.store.Owner, h)
-		if auditable, ok := publisher.Sink.(connector.Auditable); ok {
-			publisher.Sink = auditable.Auditor()
-			if sink.ComparedRows, err = publisher.Audit(ctx, sink.Rows, in.settled); err != nil {
-				return nil, err
-			}
+		sink := VerifiedSink{Rows: latest.Outputs[i].Rows - from.Outputs[i].Rows}
+		if sink.ComparedRows, err = f.audit(ctx, p, e, spec.Name, latest); err != nil {
+			return nil, err
 		}
 		result.Sinks[spec.Name] = sink
 	}
 	return result, nil
 }
 
-// settled reports whether the version is still as it was inspected, with no
-// process running in it.
-func (in *inspection) settled() bool {
-	running := in.store.Running()
-	history, err := in.version.History()
-	return !running && err == nil && history.Latest.Number == in.latest.Number
+// oldestReplayable returns the first checkpoint from which a version's history is
+// whole, or nil for its start. Files that are gone are a failure, not a horizon.
+func (f *folder) oldestReplayable(e *view.Edition, latest *store.Step) (*store.Checkpoint, error) {
+	whole := func(from *store.Step) bool {
+		for i, source := range latest.Sources {
+			for index, p := range source.Partitions {
+				offset := p.First
+				if read := from.Sources[i].Partitions; index < len(read) {
+					offset = read[index].Offset
+				}
+				if offset < p.Oldest {
+					return false
+				}
+			}
+		}
+		return from.Number >= f.Catalog().Entry(e.Number).PrunedStep
+	}
+	if whole(e.Origin.Start) {
+		return nil, nil
+	}
+	for checkpoint, err := range e.Checkpoints {
+		if err != nil || checkpoint.Step.Number < latest.Number && whole(checkpoint.Step) {
+			return checkpoint, err
+		}
+	}
+	return nil, diag.New(diag.Failed, "nothing of %s can be replayed: its start is past the horizon, and no checkpoint is kept from before its last step", correct.VersionName(e.Number)).
+		WithHint("one checkpoint a day is kept within the horizon")
+}
+
+// audit compares a sink with its feed, if the version writes it and it can be read back, and returns how many rows it found.
+func (f *folder) audit(ctx context.Context, p *Program, e *view.Edition, sink string, latest *store.Step) (int64, error) {
+	o := f.Catalog().Current(sink)
+	if o == nil || o.Writer != e.Number {
+		return 0, nil
+	}
+	target, err := f.target(p, o)
+	if err != nil {
+		return 0, err
+	}
+	auditable, readable := target.Sink.(connector.Auditable)
+	feed, _, err := f.Feed(o)
+	if err != nil || !readable || feed.Lost > 0 {
+		return 0, err
+	}
+	for _, leg := range feed.Legs {
+		shape, err := f.Shape(leg.Writer, sink)
+		if err != nil {
+			return 0, err
+		}
+		if conversion, err := view.NewConversion(shape.Columns, target.Columns); conversion != nil || err != nil {
+			return 0, nil //nolint:nilerr // its rows were written in several ways, and an auditor knows one
+		}
+	}
+	publisher, err := f.publisher(ctx, o, nil)
+	if err != nil {
+		return 0, err
+	}
+	target.Sink = auditable.Auditor()
+	// The sink may hold more only if a process has published since the folder was read.
+	return publisher.Audit(ctx, feed, target, func() bool {
+		running := f.store.Running()
+		history, err := e.History(e.Origin.Start)
+		catalog, failure := f.store.Catalog()
+		return !running && errors.Join(err, failure) == nil && history.Latest.Number == latest.Number && (catalog == nil || reflect.DeepEqual(catalog, f.Catalog()))
+	})
 }

@@ -33,7 +33,7 @@ func Build(pipeline *plan.Pipeline, workers int, resultBytes int64) *Graph {
 		const valueBytes = 16
 		merge.MaxRows = resultBytes / int64(valueBytes*(len(s.Columns)+len(input.order)))
 		input.receivers = append(input.receivers, merge.Push)
-		g.sinks = append(g.sinks, sink{merge, input.order})
+		g.sinks = append(g.sinks, sink{merge, input})
 	}
 	return g
 }

@@ -42,7 +42,7 @@ type stage struct {
 
 type sink struct {
 	merge *order.Merge
-	order []vector.Type
+	input *edge
 }
 
 // An edge carries the rows of one node to those that read it.
@@ -65,7 +65,10 @@ func (e *edge) emit(worker int, b *vector.Batch) {
 }
 
 // SinkOrder returns the types of the order key of a sink's rows.
-func (g *Graph) SinkOrder(sink int) []vector.Type { return g.sinks[sink].order }
+func (g *Graph) SinkOrder(sink int) []vector.Type { return g.sinks[sink].input.order }
+
+// SinkWatermark returns the watermark of a sink's rows, after Advance.
+func (g *Graph) SinkWatermark(sink int) int64 { return *g.sinks[sink].input.watermark }
 
 // LoadLookup sets the contents of a lookup, between steps. It keeps rows.
 func (g *Graph) LoadLookup(index int, rows *vector.Batch) error {

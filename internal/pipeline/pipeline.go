@@ -5,9 +5,11 @@ package pipeline
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/reprise/reprise/internal/operator"
 	"github.com/reprise/reprise/internal/operator/order"
 
 	"github.com/dustin/go-humanize"
@@ -26,6 +28,10 @@ type Config struct {
 	Plan     *plan.Pipeline
 	PlanHash uint64
 	Version  *store.Version
+	// Start is where the version stands before its first step.
+	Start *store.Step
+	// Since has, for each sink, nil or the cut before which its results are left out.
+	Since    []*store.Cut
 	Input    source.Config
 	Policies []Policy // by source
 	// LoadLookup returns the rows of a lookup's pinned copy.
@@ -37,10 +43,10 @@ type Config struct {
 	CheckpointInterval  time.Duration
 	// Horizon is how long a day's checkpoint is kept, in microseconds.
 	Horizon int64
+	// PrunedStep returns the step before which none is kept.
+	PrunedStep func() int64
 	// StatusCommand is how to see the version's status, for messages.
 	StatusCommand string
-	// BeforeCommit makes the input of a new step durable. It may be nil.
-	BeforeCommit func() error
 	// Committed is told of each new step once it is durable. It may be nil.
 	Committed func(*store.Step)
 	// Checkpointed is told of each checkpoint's step likewise, and may be nil too.
@@ -68,7 +74,7 @@ func newPipeline(config Config) *Pipeline {
 	p := &Pipeline{
 		Config: config,
 		graph:  exec.Build(config.Plan, config.Input.Workers, config.ResultBytes),
-		at:     store.Start(len(config.Plan.Sources), len(config.Plan.Sinks)),
+		at:     config.Start.Clone(),
 		loaded: make([]string, len(config.Plan.Lookups)),
 	}
 	for range config.Input.Workers {
@@ -101,11 +107,11 @@ func (p *Pipeline) UseLookups(digests []string) error {
 
 // compute runs one step's input through the operators, and releases it. Only a
 // new step is subject to the policies: a journalled one has already happened.
-func (p *Pipeline) compute(step *source.Step, lookups []string, isNew bool) (*store.Commit, error) {
+func (p *Pipeline) compute(step *source.Step, isNew bool) (*store.Commit, error) {
 	defer step.Release()
 	record := step.Record
-	record.Number, record.Semantics, record.Time, record.Lookups = p.at.Number+1, store.Semantics, p.Input.Now().UnixMicro(), lookups
-	if err := p.UseLookups(lookups); err != nil {
+	record.Number, record.Semantics, record.Time = p.at.Number+1, store.Semantics, p.Input.Now().UnixMicro()
+	if err := p.UseLookups(record.Lookups); err != nil {
 		return nil, err
 	}
 	if err := p.push(step); err != nil {
@@ -114,7 +120,7 @@ func (p *Pipeline) compute(step *source.Step, lookups []string, isNew bool) (*st
 	commit := &store.Commit{Step: record}
 	for sink, extent := range p.at.Outputs {
 		blocks, err := exec.Drain(p.graph, sink, func(worker int, piece *vector.Batch) store.Block {
-			return p.packers[worker].Pack(piece, record)
+			return p.packers[worker].Pack(after(p.Since[sink], piece), record)
 		})
 		if overflow, ok := errors.AsType[*order.Overflow](err); ok {
 			need := float64(p.ResultBytes) * float64(overflow.Rows) / float64(overflow.MaxRows)
@@ -124,6 +130,8 @@ func (p *Pipeline) compute(step *source.Step, lookups []string, isNew bool) (*st
 		} else if err != nil {
 			return nil, err
 		}
+		blocks = slices.DeleteFunc(blocks, func(b store.Block) bool { return b.Rows == 0 })
+		record.Reached = append(record.Reached, p.graph.SinkWatermark(sink))
 		for _, block := range blocks {
 			extent = extent.WithBlock(block)
 		}
@@ -135,6 +143,24 @@ func (p *Pipeline) compute(step *source.Step, lookups []string, isNew bool) (*st
 	}
 	p.at.Apply(record)
 	return commit, nil
+}
+
+// after returns the rows of b that are after a cut, which may be nil.
+func after(cut *store.Cut, b *vector.Batch) *vector.Batch {
+	first := 0
+	for cut != nil && first < b.Len && !cut.Holds(b.Order, first) {
+		first++
+	}
+	if cut == nil || first == b.Len {
+		return b
+	}
+	var sieve operator.Sieve
+	for row := range b.Len {
+		if !cut.Holds(b.Order, row) {
+			sieve.Rows = append(sieve.Rows, int32(row))
+		}
+	}
+	return sieve.Pick(b)
 }
 
 func (p *Pipeline) push(step *source.Step) error {
@@ -165,5 +191,3 @@ func (p *Pipeline) withMemory(need int64) string {
 	return p.Input.Command + " --memory " + strings.ReplaceAll(humanize.IBytes(2*uint64(need)), " ", "")
 }
 
-// SinkOrder returns the types of the order key in a sink's output log.
-func (p *Pipeline) SinkOrder(sink int) []vector.Type { return p.graph.SinkOrder(sink) }

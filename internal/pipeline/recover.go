@@ -65,7 +65,7 @@ func (p *Pipeline) replay(ctx context.Context, replayer *source.Replayer, record
 	if err != nil {
 		return err
 	}
-	if _, err := p.compute(step, record.Lookups, false); err != nil {
+	if _, err := p.compute(step, false); err != nil {
 		return err
 	}
 	p.at.Time = record.Time
@@ -86,10 +86,10 @@ func (p *Pipeline) replay(ctx context.Context, replayer *source.Replayer, record
 }
 
 // CheckOutputs checks that the output logs and the rejected rows are what the
-// steps so far gave, and that they and the checkpoints are whole.
-func (p *Pipeline) CheckOutputs(ctx context.Context) error {
+// steps after from gave, and that they and the checkpoints are whole.
+func (p *Pipeline) CheckOutputs(ctx context.Context, from *store.Step) error {
 	for i, sink := range p.Plan.Sinks {
-		stored, err := p.Version.DigestOutput(ctx, i, p.at.Outputs[i].Rows, vector.NewBatch(vector.TypesOf(sink.Columns), p.graph.SinkOrder(i)))
+		stored, err := p.Version.DigestOutput(ctx, i, from.Outputs[i], p.at.Outputs[i].Rows, vector.NewBatch(vector.TypesOf(sink.Columns), p.graph.SinkOrder(i)))
 		if err != nil {
 			return err
 		}
@@ -97,8 +97,8 @@ func (p *Pipeline) CheckOutputs(ctx context.Context) error {
 			return fmt.Errorf("the output log of sink %s does not hold the rows that the journal vouches for", sink.Name)
 		}
 	}
-	var stored store.Extent
-	for row, err := range p.Version.Rejected(p.at.Rejected.Rows) {
+	stored := from.Rejected
+	for row, err := range p.Version.Rejected(stored.Rows, p.at.Rejected.Rows) {
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,14 +22,13 @@ type task struct {
 	draft  *store.Draft
 }
 
-// Run computes and commits new steps, each with the lookups whose digests pins then
-// returns, until the reader ends or ctx is cancelled. Either is a clean stop, and ends
+// Run computes and commits new steps until the reader ends or ctx is cancelled.
+// Either is a clean stop, and ends
 // with a checkpoint. Three steps overlap: one is read while the one before is
 // computed and the one before that is committed.
-func (p *Pipeline) Run(ctx context.Context, reader *source.Reader, writer *store.Writer, pins func() []string) error {
+func (p *Pipeline) Run(ctx context.Context, reader *source.Reader, writer *store.Writer) error {
 	var stateBytes atomic.Int64
 	reader.Crowded = func() bool { return stateBytes.Load() > p.Memory/2 }
-	reader.MustStep = !slices.Equal(pins(), p.at.Lookups)
 
 	// Each stage stops the ones before it by cancelling, and the ones after it by
 	// closing its channel. So the steps before a failure are still committed.
@@ -48,7 +46,7 @@ func (p *Pipeline) Run(ctx context.Context, reader *source.Reader, writer *store
 		defer stopComputing()
 		return p.commitAll(writer, tasks)
 	}))
-	err := work.Guard(func() error { return p.computeAll(computing, steps, tasks, pins, &stateBytes) })()
+	err := work.Guard(func() error { return p.computeAll(computing, steps, tasks, &stateBytes) })()
 	stopReading()
 	close(tasks)
 	err = cmp.Or(stages.Wait(), err)
@@ -76,7 +74,7 @@ func read(ctx context.Context, reader *source.Reader, steps chan<- *source.Step)
 	}
 }
 
-func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, tasks chan<- task, pins func() []string, stateBytes *atomic.Int64) error {
+func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, tasks chan<- task, stateBytes *atomic.Int64) error {
 	// The timer runs only while there are steps that no checkpoint covers.
 	var due <-chan time.Time
 	var dueAt time.Time
@@ -98,7 +96,7 @@ func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, ta
 			if !more {
 				return p.takeCheckpoint(ctx, tasks)
 			}
-			commit, err := p.compute(step, pins(), true)
+			commit, err := p.compute(step, true)
 			if err != nil || !send(ctx, tasks, task{commit: commit}) {
 				return err
 			}
@@ -145,12 +143,12 @@ func (p *Pipeline) commitAll(writer *store.Writer, tasks <-chan task) error {
 		var err error
 		if t.draft != nil {
 			if err = t.draft.Commit(); err == nil {
-				err = pruner.Prune(p.Input.Now().UnixMicro())
+				err = pruner.Prune(p.Input.Now().UnixMicro(), p.PrunedStep())
 			}
 			if err == nil && p.Checkpointed != nil {
 				err = p.Checkpointed(t.draft.Step)
 			}
-		} else if err = p.commit(writer, t.commit); err == nil && p.Committed != nil {
+		} else if err = writer.Commit(t.commit); err == nil && p.Committed != nil {
 			p.Committed(t.commit.Step)
 		}
 		if err != nil {
@@ -158,15 +156,6 @@ func (p *Pipeline) commitAll(writer *store.Writer, tasks <-chan task) error {
 		}
 	}
 	return nil
-}
-
-func (p *Pipeline) commit(writer *store.Writer, commit *store.Commit) error {
-	if p.BeforeCommit != nil {
-		if err := p.BeforeCommit(); err != nil {
-			return err
-		}
-	}
-	return writer.Commit(commit)
 }
 
 func unwritable(err error) error { return fmt.Errorf("cannot write to the state folder: %w", err) }

@@ -3,7 +3,6 @@ package publish
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/reprise/reprise/connector"
@@ -13,13 +12,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// A slot holds one block on its way to the sink.
-type slot struct {
-	block *vector.Batch
-	marks []*vector.Vector
-}
-
-// A piece is rows of one block, as the sink takes them.
+// A piece is rows of one block.
 type piece struct {
 	*vector.Batch
 	proof uint64
@@ -34,95 +27,166 @@ func (p piece) slice(from, to int) piece {
 	return piece{part, p.proof}
 }
 
-func (p *Publisher) copyTo(ctx context.Context, end int64) error {
-	const maxPieces = 1024
-	for p.rows < end {
-		var pieces []piece
-		for next := p.rows; next < min(end, p.rows+int64(p.WriteRows)) && len(pieces) < maxPieces; {
-			read, err := p.read(len(pieces), next, end)
-			if err != nil {
-				return err
+// divide returns the first so many rows of the pieces, and the rest.
+func divide(pieces []piece, rows int) (first, rest []piece) {
+	for i, p := range pieces {
+		if rows < p.Len {
+			if first, rest = pieces[:i:i], pieces[i:]; rows > 0 {
+				first, rest = append(first, p.slice(0, rows)), append([]piece{p.slice(rows, p.Len)}, pieces[i+1:]...)
 			}
-			pieces, next = append(pieces, read), next+int64(read.Len)
+			return first, rest
 		}
-		if err := p.write(ctx, pieces); err != nil {
+		rows -= p.Len
+	}
+	return pieces, nil
+}
+
+func rowsIn(pieces []piece) (rows int) {
+	for _, p := range pieces {
+		rows += p.Len
+	}
+	return rows
+}
+
+func (p *Publisher) copyTo(ctx context.Context, feed Feed, end int64) error {
+	if err := p.passLost(ctx, feed); err != nil {
+		return err
+	}
+	for p.Sent.Load() < end {
+		if err := p.turnTo(ctx, feed); err != nil || p.reading == nil {
 			return err
 		}
-		if err := ctx.Err(); err != nil {
+		pieces, err := p.gather(end)
+		if err == nil {
+			err = p.pace(ctx, pieces)
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return errors.Join(err, p.stopReading())
+		}
+	}
+	return nil
+}
+
+// passLost refuses a sink that needs rows which were pruned, unless told to skip them.
+func (p *Publisher) passLost(ctx context.Context, feed Feed) error {
+	switch sent := p.Sent.Load(); {
+	case sent >= feed.Lost:
+		return nil
+	case !p.AcceptGap:
+		return diag.New(diag.Refused, "sink %s lacks its rows %d to %d, which are past the horizon and no longer kept", p.Name, sent+1, feed.Lost).
+			WithWay("go on", "restore the sink's output").WithWay("write it without them", p.Command+" --accept-gap")
+	}
+	err := p.target.Sink.Write(ctx, nil, connector.Cursor{Rows: feed.Lost})
+	if err == nil {
+		p.Sent.Store(feed.Lost)
+	}
+	return err
+}
+
+// wholeBlocks reports whether the sink must be given the very same changes after a crash.
+func (p *Publisher) wholeBlocks() bool { return p.reading.leg.Mode == store.Restate && !p.target.Transactional }
+
+// gather reads one write's worth of the leg.
+func (p *Publisher) gather(end int64) (pieces []piece, err error) {
+	maxPieces, left := 1024, end-p.Sent.Load()
+	if p.wholeBlocks() {
+		maxPieces = 1
+	}
+	for rows := int64(0); rows < min(left, int64(p.target.WriteRows)) && len(pieces) < maxPieces; {
+		read, err := p.next(len(pieces))
+		if err != nil {
+			return nil, err
+		} else if read.Batch == nil {
+			break
+		}
+		pieces, rows = append(pieces, read.slice(0, int(min(int64(read.Len), left-rows)))), rows+int64(read.Len)
+	}
+	if len(pieces) == 0 {
+		return nil, errors.New("the state folder is damaged: the catalog counts rows that its output logs do not have")
+	}
+	return pieces, nil
+}
+
+// pace writes corrected history no faster than the throttle allows.
+func (p *Publisher) pace(ctx context.Context, pieces []piece) error {
+	if p.reading.leg.Mode == "" {
+		return p.write(ctx, pieces)
+	}
+	for len(pieces) > 0 {
+		var some []piece
+		if p.wholeBlocks() {
+			some, pieces = pieces, nil
+		} else {
+			some, pieces = divide(pieces, p.Throttle.Share())
+		}
+		if err := p.Throttle.Wait(p.Halt, rowsIn(some)); err != nil {
+			return err
+		}
+		if err := p.write(ctx, some); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// read returns the rows from one to the end of its block, or to end.
-func (p *Publisher) read(number int, from, end int64) (piece, error) {
-	if number == len(p.slots) {
-		s := &slot{block: vector.NewBatch(vector.TypesOf(p.Columns), nil)}
-		if p.Marks != NoMarks {
-			s.block = vector.NewBatch(vector.TypesOf(p.Columns), p.Order)
-			s.marks = vector.NewBatch(append(vector.TypesOf(MarkColumns()), vector.Of(vector.Timestamp)), nil).Columns
-		}
-		p.slots = append(p.slots, s)
-	}
-	s := p.slots[number]
-	origin, err := p.log.Read(from, s.block)
-	if err != nil {
-		return piece{}, err
-	}
-	if p.Marks != NoMarks {
-		p.mark(s.marks, s.block, origin)
-	}
-	whole := &vector.Batch{Len: s.block.Len, Columns: slices.Concat(s.block.Columns, s.marks[:p.Marks]), Weights: s.block.Weights}
-	return piece{whole, origin.Proof}.slice(int(from-origin.First), int(min(end-origin.First, int64(whole.Len)))), nil
-}
-
 // write gives the sink its next rows. If it cannot take some row, it is given
 // half at a time, so that it gets all before that row, and the row is found.
 func (p *Publisher) write(ctx context.Context, pieces []piece) error {
-	after := connector.Cursor{Rows: p.rows, Proof: pieces[len(pieces)-1].proof}
-	batches := make([]*vector.Batch, len(pieces))
-	for i, piece := range pieces {
-		batches[i], after.Rows = piece.Batch, after.Rows+int64(piece.Len)
-	}
-	err := p.Sink.Write(ctx, batches, after)
+	rows := rowsIn(pieces)
+	after := connector.Cursor{Rows: p.Sent.Load() + int64(rows), Proof: pieces[len(pieces)-1].proof}
+	err := p.hand(ctx, pieces, after)
 	if _, unacceptable := errors.AsType[*connector.Unacceptable](err); unacceptable {
-		if only := pieces[0]; len(pieces) == 1 && only.Len > 1 {
-			pieces = []piece{only.slice(0, only.Len/2), only.slice(only.Len/2, only.Len)}
-		}
-		if half := len(pieces) / 2; half > 0 {
-			if err := p.write(ctx, pieces[:half]); err != nil {
+		if first, rest := divide(pieces, rows/2); rows > 1 {
+			if err := p.write(ctx, first); err != nil {
 				return err
 			}
-			return p.write(ctx, pieces[half:])
+			return p.write(ctx, rest)
 		}
 		if err = p.refuse(pieces[0], err); err == nil {
-			err = p.Sink.Write(ctx, nil, after)
+			err = p.target.Sink.Write(ctx, nil, after)
 		}
 	}
 	if err == nil {
-		p.rows = after.Rows
+		p.Sent.Store(after.Rows)
 	}
 	return err
 }
 
+func (p *Publisher) hand(ctx context.Context, pieces []piece, after connector.Cursor) error {
+	if p.reading.leg.Mode != store.Restate {
+		batches := make([]*vector.Batch, len(pieces))
+		for i, piece := range pieces {
+			batches[i] = piece.Batch
+		}
+		return p.target.Sink.Write(ctx, batches, after)
+	}
+	if _, audits := p.target.Sink.(connector.Auditor); audits {
+		return nil
+	}
+	return p.target.Sink.(connector.Restater).Restate(ctx, p.changes(pieces), after)
+}
+
 // refuse sets the next row aside, or stops at it. Either way it stays in the log.
 func (p *Publisher) refuse(row piece, cause error) (err error) {
-	values := string(text.AppendRow(nil, p.Columns, row.Columns, 0))
-	if !p.SetAside {
+	columns := row.Columns
+	if p.reading.leg.Mode == store.Restate {
+		columns = columns[ChangeColumns:]
+	}
+	values := string(text.AppendRow(nil, p.target.Columns, columns, 0))
+	if !p.target.SetAside {
 		const shown = 500
 		if len(values) > shown {
 			values = strings.ToValidUTF8(values[:shown], "") + "..."
 		}
-		return diag.New(diag.Failed, "sink %s cannot take its row %d: %w", p.Name, p.rows+1, cause).
+		return diag.New(diag.Failed, "sink %s cannot take its row %d: %w", p.Name, p.Sent.Load()+1, cause).
 			WithHint("the row: %s\nevery row before it is published, and none after it is lost", values).
 			WithWay("publish it", "mend the sink, and run again").
 			WithWay("go on without such rows, on record", "add on_error = 'set_aside' to the sink, and run again")
 	}
 	if p.refuser == nil {
-		if p.refuser, err = p.Version.NewRefuser(p.Index); err != nil {
+		if p.refuser, err = p.Home.NewRefuser(p.Index); err != nil {
 			return err
 		}
 	}
-	return p.refuser.Add(store.Refused{Row: p.rows, Reason: cause.Error(), Values: values})
+	return p.refuser.Add(store.Refused{Row: p.Sent.Load(), Reason: cause.Error(), Values: values})
 }

@@ -31,29 +31,41 @@ const (
 )
 
 // AppendID appends a row's reprise-id: 32 hex digits that depend only on the
-// sink's name and the row's identity. Consumers store it, so it never changes.
-func AppendID(dst []byte, sink string, identity []*vector.Vector, row int) []byte {
+// sink's name and the row's identity, encoded as a key. Consumers store it, so it never changes.
+func AppendID(dst []byte, sink, identity string) []byte {
 	start := len(dst)
-	dst = state.AppendKey(append(append(dst, sink...), 0), identity, row)
+	dst = append(append(append(dst, sink...), 0), identity...)
 	digest := xxh3.Hash128(dst[start:]).Bytes()
 	return hex.AppendEncode(dst[:start], digest[:])
 }
 
 // mark fills the mark columns for the rows of b, and after them the time at
 // which the rows were computed.
-func (p *Publisher) mark(marks []*vector.Vector, b *vector.Batch, origin store.Origin) {
-	mode := "live"
-	if origin.Backfill {
+func (p *Publisher) mark(marks []*vector.Vector, b *vector.Batch, provenance store.Provenance) {
+	leg := &p.reading.leg
+	version, mode := leg.Version, string(leg.Mode)
+	switch {
+	case leg.Mode == store.Restate:
+		version = leg.Writer
+	case leg.Mode == store.Replay:
+	case provenance.Backfill:
 		mode = "backfill"
+	default:
+		mode = "live"
 	}
 	for _, v := range marks {
 		v.Reset()
 		v.Resize(b.Len)
 	}
-	var id []byte
+	var identity, id []byte
 	for row := range b.Len {
-		id = AppendID(id[:0], p.Name, b.Order[1:], row)
-		marks[0].Ints[row], marks[1].Strings[row], marks[2].Strings[row] = int64(p.Version.Number), mode, marks[2].Arena.Keep(vector.View(id))
-		marks[3].Ints[row] = origin.Time
+		marks[0].Ints[row], marks[1].Strings[row], marks[3].Ints[row] = int64(version), mode, provenance.Time
+		if leg.Mode == store.Restate {
+			marks[2].Strings[row] = b.Columns[1].Strings[row]
+			continue
+		}
+		identity = state.AppendKey(identity[:0], b.Order[1:], row)
+		id = AppendID(id[:0], p.Name, vector.View(identity))
+		marks[2].Strings[row] = marks[2].Arena.Keep(vector.View(id))
 	}
 }

@@ -3,6 +3,7 @@ package publish
 import (
 	"testing"
 
+	"github.com/reprise/reprise/internal/state"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -29,7 +30,7 @@ func TestIDsAreFrozen(t *testing.T) {
 		{"revenue", 5, 1, "ee1241fc8d6f3a1000293f31c2633bdd"},
 		{"payouts", 5, 0, "03b3b211083e02894460808e13160d96"},
 	} {
-		if got := string(AppendID([]byte("id="), c.sink, identity[:c.columns], c.row)); got != "id="+c.want {
+		if got := string(AppendID([]byte("id="), c.sink, string(state.AppendKey(nil, identity[:c.columns], c.row)))); got != "id="+c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

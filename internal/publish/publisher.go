@@ -1,68 +1,180 @@
-// Package publish copies output logs to sinks, each at its own pace.
+// Package publish copies results to sinks, each at its own pace.
 package publish
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
+	"github.com/reprise/reprise/internal/work"
 	"github.com/reprise/reprise/vector"
 )
 
-// A Publisher is a cursor that copies one output log to its sink.
-type Publisher struct {
-	Name    string
-	Index   int // of the sink in its pipeline
-	Sink    connector.Sink
-	Owner   string
-	Version *store.Version
-	// Columns and Order describe the log's rows.
+// A Target is a sink as one version configures it.
+type Target struct {
+	Sink connector.Sink
+	// Form is equal for two targets that can stand in for each other.
+	Form    string
 	Columns []vector.Field
-	Order   []vector.Type
 	Marks   Marks
 	// WriteRows is about how many rows are handed to the sink at a time.
 	WriteRows int
 	// SetAside says that a row which the sink cannot take does not stop the run.
 	SetAside bool
-	Health   connector.Health
+	// Transactional says that the sink stores its cursor with every write.
+	Transactional bool
+}
 
-	rows    int64               // that the sink holds
-	log     *store.OutputReader // nil while the sink is closed
-	slots   []*slot
+// A Publisher is a cursor that sends an outlet its legs. Those are given to each
+// call, and none is open. They only ever grow at the end.
+type Publisher struct {
+	Name, Owner string
+	Library     *view.Library
+	// Home is the version that began the outlet, and Index the sink's place in it.
+	Home  *store.Version
+	Index int
+	// Writer is the version to open the sink as, and Connect returns any version's target.
+	Writer  int
+	Connect func(writer int) (*Target, error)
+	// Throttle paces corrected history, and Halt ends the sending of that.
+	Throttle *work.Throttle
+	Halt     context.Context
+	// AcceptGap lets a sink that needs rows which were pruned go on without them.
+	AcceptGap bool
+	Command   string
+	Health    connector.Health
+
+	// Sent is how many rows the sink holds, and Safe how many it would after a crash.
+	// Both are known once it is Opened, when it held Began.
+	Sent, Safe, Began atomic.Int64
+	Opened            atomic.Bool
+
+	target  *Target // nil while the sink is closed
+	reading *reading
+	marks   [][]*vector.Vector
 	refuser *store.Refuser
 }
 
-// Open opens the sink, given how many rows are durable. Calling it is optional,
-// and makes a refusal come before any new step.
-func (p *Publisher) Open(ctx context.Context, durable int64) error {
-	if err := p.open(ctx, durable); err != nil {
-		return err
-	}
-	// A sink that keeps its rows may hold some past its cursor. Whether those are
-	// ours must be settled before new steps can make others to write over them.
-	if _, keepsRows := p.Sink.(connector.Auditable); keepsRows {
-		return p.publish(ctx, durable)
-	}
-	return nil
+// Feed is the legs of an outlet.
+type Feed struct {
+	Legs []store.Leg
+	// Lost is how many rows at their start it takes to include all that were pruned.
+	Lost int64
 }
 
-func (p *Publisher) open(ctx context.Context, durable int64) error {
-	cursor, err := p.Sink.Open(ctx, p.Owner, p.Version.Number)
+// Rows returns how many rows the legs have.
+func (f Feed) Rows() (rows int64) {
+	for _, leg := range f.Legs {
+		rows += leg.Rows()
+	}
+	return rows
+}
+
+// Find returns the leg that holds a row, and how many of that leg's rows come before.
+func (f Feed) Find(row int64) (leg int, into int64) {
+	for ; leg < len(f.Legs) && row >= f.Legs[leg].Rows(); leg++ {
+		row -= f.Legs[leg].Rows()
+	}
+	return leg, row
+}
+
+// do calls act with the sink open, and waits out any outage. After one nothing
+// is assumed: the sink is opened again, and its cursor says what it has.
+func (p *Publisher) do(ctx context.Context, feed Feed, act func() error) error {
+	return connector.Retry(ctx, p.Health, func() (err error) {
+		if p.target == nil {
+			if err = p.open(ctx, feed, p.Writer); err == nil {
+				p.Health(nil)
+			}
+		}
+		if err == nil {
+			err = act()
+		}
+		if _, passing := errors.AsType[*connector.Unavailable](err); passing {
+			return cmp.Or(err, p.Close())
+		}
+		return err
+	})
+}
+
+// Publish brings the sink to the end of the feed.
+func (p *Publisher) Publish(ctx context.Context, feed Feed) error {
+	return p.do(ctx, feed, func() error { return p.publish(ctx, feed) })
+}
+
+func (p *Publisher) publish(ctx context.Context, feed Feed) error {
+	if err := p.copyTo(ctx, feed, feed.Rows()); err != nil {
+		return err
+	}
+	err := p.target.Sink.Commit(ctx)
+	if lazy, ok := p.target.Sink.(connector.Lazy); ok {
+		p.Safe.Store(lazy.Saved())
+	} else if err == nil {
+		p.Safe.Store(p.Sent.Load())
+	}
+	return err
+}
+
+// Show brings the sink to the end of the feed, and then switches its readers over.
+func (p *Publisher) Show(ctx context.Context, feed Feed) error {
+	return p.do(ctx, feed, func() error {
+		if err := p.publish(ctx, feed); err != nil {
+			return err
+		}
+		if swapper, swaps := p.target.Sink.(connector.Swapper); swaps {
+			return swapper.Show(ctx)
+		}
+		return nil
+	})
+}
+
+// Inherit fills a sink that holds nothing yet from an earlier version's output.
+func (p *Publisher) Inherit(ctx context.Context, feed Feed, legacy connector.Legacy) error {
+	return p.do(ctx, feed, func() (err error) {
+		if p.Sent.Load() == 0 {
+			if err = p.target.Sink.(connector.Swapper).Inherit(ctx, legacy); err == nil {
+				p.Sent.Store(legacy.Rows)
+			}
+		}
+		return err
+	})
+}
+
+func (p *Publisher) open(ctx context.Context, feed Feed, writer int) error {
+	target, err := p.Connect(writer)
 	if err != nil {
 		return err
 	}
-	p.rows, p.log = cursor.Rows, p.Version.Output(p.Index)
+	cursor, err := target.Sink.Open(ctx, p.Owner, p.Home.Number)
+	if err != nil {
+		return err
+	}
+	p.target = target
+	p.Sent.Store(cursor.Rows)
+	if p.Safe.Store(cursor.Rows); !p.Opened.Swap(true) {
+		p.Began.Store(cursor.Rows)
+	}
+	return p.checkCursor(feed, cursor)
+}
+
+// checkCursor refuses a sink that holds rows which are not this state folder's.
+func (p *Publisher) checkCursor(feed Feed, cursor connector.Cursor) error {
 	var mismatch *diag.Error
-	if cursor.Rows > durable {
+	if durable := feed.Rows(); cursor.Rows > durable {
 		mismatch = diag.New(diag.Refused, "sink %s holds %d rows, but this state folder knows of only %d", p.Name, cursor.Rows, durable).
 			WithHint("the state folder is an older copy, or has lost the end of its journal")
-	} else if cursor.Rows > 0 && cursor.Proof != 0 {
-		log := p.Version.Output(p.Index)
-		origin, err := log.Read(cursor.Rows-1, &vector.Batch{})
-		if err := errors.Join(err, log.Close()); err != nil || origin.Proof == cursor.Proof {
+	} else if cursor.Rows > feed.Lost && cursor.Proof != 0 {
+		r, err := p.read(feed, cursor.Rows-1, nil)
+		if err != nil {
+			return err
+		}
+		_, provenance, err := r.Next(0)
+		if err := errors.Join(err, r.Close()); err != nil || provenance.Proof == cursor.Proof {
 			return err
 		}
 		mismatch = diag.New(diag.Refused, "the %d rows that sink %s holds are not the ones in this state folder", cursor.Rows, p.Name).
@@ -74,57 +186,18 @@ func (p *Publisher) open(ctx context.Context, durable int64) error {
 	return mismatch.WithWay("go on", "use the newest state folder").WithWay("write all of the output again", "move the sink's output away, or point the sink elsewhere")
 }
 
-// Run publishes rows as they become durable, until the writer is closed and
-// the sink has them all. It waits out any outage of the sink.
-func (p *Publisher) Run(ctx context.Context, writer *store.Writer) error {
-	for known := int64(-1); ; {
-		durable, err := writer.Await(ctx, p.Index, known)
-		if err != nil || durable == known {
-			return err
-		}
-		if err := connector.Retry(ctx, p.Health, func() error { return p.attempt(ctx, durable) }); err != nil {
-			return err
-		}
-		known = durable
-	}
-}
-
-// attempt brings the sink up to a row. After an outage nothing is assumed:
-// the sink is opened again, and its cursor says what it has.
-func (p *Publisher) attempt(ctx context.Context, end int64) (err error) {
-	if p.log == nil {
-		if err = p.open(ctx, end); err == nil {
-			p.Health(nil)
-		}
-	}
-	if err == nil {
-		err = p.publish(ctx, end)
-	}
-	if _, passing := errors.AsType[*connector.Unavailable](err); passing {
-		return cmp.Or(err, p.Close())
-	}
-	return err
-}
-
-func (p *Publisher) publish(ctx context.Context, end int64) error {
-	if err := p.copyTo(ctx, end); err != nil {
-		return err
-	}
-	return p.Sink.Commit(ctx)
-}
-
-// Audit checks that the sink holds the log's durable rows, as far as its cursor,
-// and returns how many it compared. If settled then says that nothing has been
-// published since, the sink must hold no more. Sink must be a [connector.Auditor].
-func (p *Publisher) Audit(ctx context.Context, durable int64, settled func() bool) (compared int64, err error) {
-	auditor := p.Sink.(connector.Auditor)
-	cursor, err := auditor.Open(ctx, p.Owner, p.Version.Number)
+// Audit checks that the sink holds the feed's rows, as far as its cursor, and
+// returns how many it compared. If settled then says that nothing has been
+// published since, the sink must hold no more. Its one target must be a [connector.Auditor].
+func (p *Publisher) Audit(ctx context.Context, feed Feed, target *Target, settled func() bool) (compared int64, err error) {
+	auditor := target.Sink.(connector.Auditor)
+	cursor, err := auditor.Open(ctx, p.Owner, p.Home.Number)
 	if err != nil {
 		return 0, err
 	}
-	p.log = p.Version.Output(p.Index)
+	p.target, p.Connect = target, func(int) (*Target, error) { return target, nil }
 	defer func() { err = errors.Join(err, p.Close()) }()
-	if err := p.copyTo(ctx, min(cursor.Rows, durable)); err != nil || cursor.Rows < durable {
+	if err := p.copyTo(ctx, feed, min(cursor.Rows, feed.Rows())); err != nil || cursor.Rows < feed.Rows() {
 		return auditor.Compared(), err
 	}
 	if err := auditor.Commit(ctx); err != nil && settled() {
@@ -135,12 +208,16 @@ func (p *Publisher) Audit(ctx context.Context, durable int64, settled func() boo
 
 // Close closes the sink, if it is open.
 func (p *Publisher) Close() (err error) {
-	if p.log != nil {
-		err = errors.Join(p.Sink.Close(), p.log.Close())
+	if p.target != nil {
+		if err = p.target.Sink.Close(); err == nil {
+			if lazy, ok := p.target.Sink.(connector.Lazy); ok {
+				p.Safe.Store(lazy.Saved())
+			}
+		}
 	}
 	if p.refuser != nil {
 		err = errors.Join(err, p.refuser.Close())
 	}
-	p.log, p.refuser = nil, nil
-	return err
+	p.target, p.refuser = nil, nil
+	return errors.Join(err, p.stopReading())
 }

@@ -63,7 +63,7 @@ func (r *round) claim(ctx context.Context) (*partition, *chunk) {
 	defer r.mutex.Unlock()
 	for len(r.behind) > 0 && r.budget > 0 && !r.failed {
 		p := r.behind[0]
-		if p.frontier().compare(p.stream.limit) > 0 {
+		if p.frontier().compare(p.stream.limit) > 0 || p.seenStop() {
 			heap.Pop(r)
 			continue
 		}
@@ -72,7 +72,7 @@ func (r *round) claim(ctx context.Context) (*partition, *chunk) {
 			sharers = r.partitions
 		}
 		size := min(r.ChunkBytes, max(r.StepBytes/sharers, smallChunk))
-		if c := p.claim(ctx, size, p.End, r.Until == End); c != nil {
+		if c := p.claim(ctx, size, p.End, p.stream.endsRecord()); c != nil {
 			if len(p.queue) == 1 {
 				r.holding++
 			}
@@ -86,13 +86,7 @@ func (r *round) claim(ctx context.Context) (*partition, *chunk) {
 	return nil, nil
 }
 
-func (r *round) judge(p *partition) {
-	wallLimit := vector.MaxTime
-	if r.Until != End {
-		wallLimit = vector.Shift(r.polledAt.UnixMicro(), p.stream.MaxJump)
-	}
-	p.judgeAfresh(wallLimit)
-}
+func (r *round) judge(p *partition) { p.judgeAfresh(r.wallLimit(p)) }
 
 // finish is the serial part: it carries position and clock across loaded chunks.
 func (r *round) finish(p *partition, c *chunk) error {

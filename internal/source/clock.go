@@ -124,13 +124,15 @@ func (c *chunk) appendFrozen(frozen []store.Range, from int, clock int64) []stor
 	extend := false
 	for row := from; row < c.taken; row++ {
 		extend, clock = extend && c.clock(row) == clock, c.clock(row)
-		if time, known := c.time(row); !known || time <= clock {
+		time, known := c.time(row)
+		if !known || time <= clock {
 			continue
 		}
 		if !extend {
-			frozen, extend = append(frozen, store.Range{First: c.offsets[row]}), true
+			frozen, extend = append(frozen, store.Range{First: c.offsets[row], Latest: time}), true
 		}
-		frozen[len(frozen)-1].Last = c.offsets[row]
+		last := &frozen[len(frozen)-1]
+		last.Last, last.Latest = c.offsets[row], max(last.Latest, time)
 	}
 	return frozen
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"sort"
 	"time"
 
 	"github.com/reprise/reprise/connector"
@@ -21,6 +20,9 @@ type stream struct {
 	rows   int64
 	limit  point // how far it may be read, for now
 	probed bool  // some row is known to decode
+	// complete says that what is there now is all there will ever be.
+	complete bool
+	lead     *Lead
 }
 
 // A partition is the read-ahead of one log.
@@ -31,6 +33,10 @@ type partition struct {
 	movedAt              time.Time // when its end last moved
 
 	written int64 // how far it had been written when the run started
+
+	// stop is the offset of the next turn, and held says that there is more past where the leader stands.
+	stop int64
+	held bool
 
 	reader connector.Reader
 	queue  []*chunk // claimed, and not wholly given to steps
@@ -49,8 +55,11 @@ type partition struct {
 	heapIndex int
 }
 
+// endsRecord reports whether each partition's end is that of a record, marked or not.
+func (s *stream) endsRecord() bool { return s.complete || s.lead != nil }
+
 func (s *stream) add(state store.PartitionState) *partition {
-	p := &partition{PartitionState: state, stream: s, peeked: !s.clocked() || state.Clock != vector.MinTime, notBefore: vector.MinTime}
+	p := &partition{PartitionState: state, stream: s, peeked: !s.clocked() || state.Clock != vector.MinTime, notBefore: vector.MinTime, stop: noStop}
 	p.rewind()
 	s.partitions = append(s.partitions, p)
 	return p
@@ -100,7 +109,7 @@ func (p *partition) seenAll() bool { return p.drained && p.loading() == 0 }
 func (p *partition) atEdge() bool { return p.drained && len(p.queue) == 0 }
 
 // hasNothing reports whether it does not even have the start of a record unread.
-func (p *partition) hasNothing() bool { return p.atEdge() && p.Offset == p.End && !p.Blocked }
+func (p *partition) hasNothing() bool { return p.atEdge() && p.Offset == p.End && !p.Blocked && !p.held }
 
 // A point is a place in the merged order, short of the offset.
 type point struct {
@@ -122,26 +131,34 @@ func (p *partition) frontier() point { return p.pointAt(max(p.scanClock, p.notBe
 // nextWatermark returns the watermark of the next unread row, or the greatest
 // bound on it that is known.
 func (p *partition) nextWatermark() int64 {
-	for _, c := range p.queue[:p.placed] {
-		if c.taken < c.judged {
-			return p.pointAt(c.clock(c.taken)).watermark
-		}
+	if c := p.nextChunk(); c != nil {
+		return p.pointAt(c.clock(c.taken)).watermark
 	}
 	return p.frontier().watermark
 }
 
-// take moves the judged rows up to a point into pieces, and returns the ranges
-// of them in which the clock was frozen.
-func (p *partition) take(until point, pieces []Piece) ([]Piece, []store.Range) {
-	var frozen []store.Range
+// nextChunk returns the chunk with the next unread row, or nil if that has not been judged.
+func (p *partition) nextChunk() *chunk {
+	for _, c := range p.queue[:p.placed] {
+		if c.taken < c.judged {
+			return c
+		}
+	}
+	return nil
+}
+
+// take moves at most so many judged rows, up to a point, into pieces. It returns
+// what the journal is to note of the way.
+func (p *partition) take(until point, rows int, pieces []Piece) (_ []Piece, way store.Partition) {
 	for p.placed > 0 {
 		c := p.queue[0]
 		from := c.taken
-		c.taken += sort.Search(c.judged-from, func(i int) bool { return p.pointAt(c.clock(from+i)).compare(until) > 0 })
+		c.taken += min(p.within(c, until), rows)
+		rows -= c.taken - from
 		if c.taken > from {
 			c.users.Add(1)
 			pieces = append(pieces, Piece{p.stream.index, p.Index, p.Name, c, from, c.taken, p.stream.floor})
-			frozen = c.appendFrozen(frozen, from, p.Clock)
+			way.Frozen, way.Ticks = c.appendFrozen(way.Frozen, from, p.Clock), p.appendTicks(way.Ticks, c, from)
 			p.Clock, p.Earliest = c.clock(c.taken-1), min(p.Earliest, c.earliest)
 			p.stream.rows += int64(c.taken - from)
 		}
@@ -155,5 +172,20 @@ func (p *partition) take(until point, pieces []Piece) ([]Piece, []store.Range) {
 		p.queue[0], p.queue, p.placed, p.judged = nil, p.queue[1:], p.placed-1, p.judged-1
 		c.release()
 	}
-	return pieces, frozen
+	return pieces, way
+}
+
+// appendTicks adds points among the rows [from, c.taken), as far as a timeline
+// has use for them. In a file a point needs a digest, so only a chunk's start is one.
+func (p *partition) appendTicks(ticks []store.Point, c *chunk, from int) []store.Point {
+	if p.Offset != p.journalled.Offset && p.stream.clocked() {
+		ticks = append(ticks, store.Point{Position: p.Position, Clock: p.Clock})
+	}
+	for row := from; p.stream.Remote; {
+		if row += int(max(1, (c.offsets[row]-p.First)/store.Resolution)); row >= c.taken {
+			break
+		}
+		ticks = append(ticks, store.Point{Position: connector.Position{Offset: c.offsets[row]}, Clock: c.clock(row - 1)})
+	}
+	return ticks
 }

@@ -15,12 +15,19 @@ import (
 func (r *Reader) poll(ctx context.Context) error {
 	first := r.polledAt.IsZero()
 	r.polledAt, r.pollCost = r.Now(), 0
+	if r.Course != nil {
+		r.course = r.Course()
+	}
 	for _, s := range r.streams {
-		began := time.Now()
-		sightings, err := s.look(ctx, first && !r.started)
+		if r.course != nil {
+			s.follow(r.course)
+		}
+		began, fresh := time.Now(), first && !r.started && len(s.partitions) == 0
+		sightings, err := s.look(ctx, fresh)
 		if err != nil {
 			return err
 		}
+		sightings = s.hold(sightings)
 		now, interrupted := r.Now(), s.interrupted.Swap(false)
 		for i, seen := range sightings {
 			if i == len(s.partitions) {
@@ -79,7 +86,7 @@ func (s *stream) look(ctx context.Context, fresh bool) ([]connector.Sighting, er
 }
 
 func (r *Reader) discover(s *stream, seen connector.Sighting, now time.Time) {
-	state := store.PartitionState{Index: len(s.partitions), Partition: seen.Partition, Clock: vector.MinTime, Earliest: vector.MaxTime, MovedAt: now.UnixMicro()}
+	state := store.PartitionState{Index: len(s.partitions), Partition: seen.Partition, First: seen.Offset, Clock: vector.MinTime, Earliest: vector.MaxTime, MovedAt: now.UnixMicro()}
 	if !r.started {
 		state.InitialEnd = max(seen.End, seen.Written)
 	}
@@ -120,7 +127,7 @@ func (r *Reader) update(p *partition, seen connector.Sighting) error {
 	if p.Gone && !seen.Gone {
 		p.Lost = max(0, p.Lost-(seen.End-p.End))
 	}
-	p.Blocked = seen.Written > seen.End
+	p.Blocked, p.Oldest = seen.Written > seen.End, seen.First
 	stale := skipping || seen.End < p.End || seen.Name != p.Name || seen.Identity != p.Identity || seen.Gone != p.Gone
 	p.drained = p.drained && seen.End == p.End
 	if p.Partition = seen.Partition; stale {

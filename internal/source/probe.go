@@ -86,7 +86,7 @@ type sample struct {
 func (r *Reader) samples(ctx context.Context, s *stream) iter.Seq2[sample, error] {
 	return func(yield func(sample, error) bool) {
 		for tried, i := 0, 0; i < len(s.partitions) && tried < probePartitions; i++ {
-			rows, more := r.sample(ctx, &partition{PartitionState: s.partitions[i].PartitionState, stream: s}, yield)
+			rows, more := r.sample(ctx, &partition{PartitionState: s.partitions[i].PartitionState, stream: s, stop: noStop}, yield)
 			if tried += min(rows, 1); !more {
 				return
 			}
@@ -98,7 +98,7 @@ func (r *Reader) sample(ctx context.Context, p *partition, yield func(sample, er
 	p.rewind()
 	defer p.rewind()
 	for size := probeBytes; rows < probeRows; size = min(2*size, maxProbeBytes) {
-		c := p.claim(ctx, size, p.End, r.Until == End)
+		c := p.claim(ctx, size, p.End, p.stream.endsRecord())
 		if c == nil {
 			break
 		}

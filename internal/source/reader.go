@@ -6,10 +6,12 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -36,6 +38,13 @@ type Config struct {
 	Command string
 	Now     func() time.Time
 	Notify  func(message string)
+	// Lookups returns the digests of the copies that a new step uses. It is nil for a follower.
+	Lookups func() []string
+	// Course, if set, makes the reader a follower. It ends once it has caught up
+	// with a course that is final, and Until must be Forever.
+	Course func() *Course
+	// Throttle, if set, paces the rows.
+	Throttle *work.Throttle
 	// CheckStart is shown the first records of a source, before any is taken, and
 	// may find that they do not fit its columns. It may be nil.
 	CheckStart func(source int, records iter.Seq[[]byte]) error
@@ -47,14 +56,17 @@ type Reader struct {
 	// Crowded reports that operator state is large, so no partition may run ahead
 	// of one that has nothing to read. It may be nil.
 	Crowded func() bool
-	// MustStep asks for a step even if the input has not changed.
-	MustStep bool
 
 	streams  []*stream
 	loaders  loaders
 	last     store.Step // only Backfill and Edge
 	started  bool       // the journal has a step
+	mustStep bool       // even if the input has not changed
 	done     bool
+	lookups  []string
+	course   *Course
+	turned   int           // how many of its turns have been taken
+	computed chan struct{} // closed when the last step has been, if that is waited for
 	polledAt time.Time
 	pollCost time.Duration
 }
@@ -70,13 +82,22 @@ func newStreams(sources []*Source, from *store.Step) []*stream {
 	return streams
 }
 
+func newReader(config Config, latest *store.Step) *Reader {
+	r := &Reader{
+		Config: config, streams: newStreams(config.Sources, latest), loaders: make(loaders, config.Workers),
+		last: store.Step{Backfill: latest.Backfill, Edge: latest.Edge}, started: latest.Number > 0, lookups: latest.Lookups,
+	}
+	r.mustStep = !r.started || r.Lookups != nil && !slices.Equal(r.Lookups(), r.lookups)
+	for _, s := range r.streams {
+		s.complete = r.Until == End
+	}
+	return r
+}
+
 // NewReader returns a reader of what follows the latest step. It refuses if
 // the input that was read before has changed, and fails on a wrong schema.
 func NewReader(ctx context.Context, config Config, latest *store.Step) (*Reader, error) {
-	r := &Reader{
-		Config: config, streams: newStreams(config.Sources, latest), loaders: make(loaders, config.Workers),
-		last: store.Step{Backfill: latest.Backfill, Edge: latest.Edge}, started: latest.Number > 0,
-	}
+	r := newReader(config, latest)
 	if err := r.poll(ctx); err != nil {
 		return nil, err
 	}
@@ -94,8 +115,59 @@ func NewReader(ctx context.Context, config Config, latest *store.Step) (*Reader,
 // Next returns the next step, waiting for one if the input is followed. It
 // returns io.EOF when there will be no more.
 func (r *Reader) Next(ctx context.Context) (*Step, error) {
+	if err := r.giveWay(ctx); err != nil {
+		return nil, err
+	}
+	rows := r.rows()
+	step, err := r.next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.course != nil && !r.course.Final {
+		r.computed = make(chan struct{})
+		step.released = r.computed
+	}
+	if r.Throttle != nil {
+		err = r.Throttle.Wait(ctx, int(r.rows()-rows))
+	}
+	return step, err
+}
+
+func (r *Reader) rows() (rows int64) {
+	for _, s := range r.streams {
+		rows += s.rows
+	}
+	return rows
+}
+
+// How long to wait for more input, at first and at most.
+const busyPause, quietPause = 5 * time.Millisecond, 100 * time.Millisecond
+
+// giveWay leaves room for a leader that is running. The follower does one thing
+// at a time, and rests while the leader has a backlog or has little to offer.
+func (r *Reader) giveWay(ctx context.Context) error {
+	if r.computed == nil {
+		return nil
+	}
+	select {
+	case <-r.computed:
+	case <-ctx.Done():
+	}
+	if r.computed = nil; r.course.Behind || r.last.Edge {
+		sleep(ctx, quietPause)
+	}
+	return ctx.Err()
+}
+
+func sleep(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+}
+
+func (r *Reader) next(ctx context.Context) (*Step, error) {
 	const (
-		busyPause, quietPause = 5 * time.Millisecond, 100 * time.Millisecond
 		backlogPause          = time.Second
 		pollsShare            = 10 // polls take at most one part in this of the time
 		maxMoves              = 100
@@ -119,10 +191,7 @@ func (r *Reader) Next(ctx context.Context) (*Step, error) {
 		case err != nil || step != nil:
 			return step, err
 		case stalled && !r.done:
-			select {
-			case <-time.After(max(pause, pollsShare*r.pollCost)):
-			case <-ctx.Done():
-			}
+			sleep(ctx, max(pause, pollsShare*r.pollCost))
 			mustPoll, pause = true, min(2*pause, quietPause)
 		}
 	}
@@ -136,16 +205,29 @@ func (r *Reader) advance(ctx context.Context) (step *Step, stalled bool, err err
 		return nil, false, err
 	}
 	r.limitRunAhead()
-	if stalled, err = r.readAhead(ctx); err != nil {
-		return nil, false, err
+	r.steer()
+	quota := r.quota()
+	if quota == math.MaxInt || r.ready(r.settled()) < quota {
+		if stalled, err = r.readAhead(ctx); err != nil {
+			return nil, false, err
+		}
 	}
+	// A turn with no row left before it is taken at once.
+	if r.steer() {
+		stalled = false
+	}
+	return r.cut(r.settled(), quota), stalled, nil
+}
+
+// settled returns a point that no row which is yet to be judged, and could be taken, is before.
+func (r *Reader) settled() point {
 	until := lastPoint()
 	r.each(func(p *partition) {
-		if frontier := p.frontier(); !p.seenAll() && frontier.compare(p.stream.limit) <= 0 {
+		if frontier := p.frontier(); !p.seenAll() && frontier.compare(p.stream.limit) <= 0 && !p.seenStop() {
 			until = earlier(until, frontier)
 		}
 	})
-	return r.cut(until), stalled, nil
+	return until
 }
 
 func (r *Reader) each(visit func(*partition)) {
@@ -169,11 +251,11 @@ func earlier(a, b point) point {
 // partition or a source that has nothing, and keeps their results open, only
 // while there is room for the state that this takes.
 func (r *Reader) limitRunAhead() {
-	crowded := r.Until != End && r.Crowded != nil && r.Crowded()
+	crowded := r.Until != End && (r.course == nil || !r.course.Final) && r.Crowded != nil && r.Crowded()
 	for _, s := range r.streams {
 		s.limit = lastPoint()
 		for _, other := range r.streams {
-			if crowded && s.Group != 0 && other.Group == s.Group && other.timed() {
+			if crowded && s.Group != 0 && other.Group == s.Group && other.timed() && !other.complete {
 				s.limit.watermark = min(s.limit.watermark, r.holdsBackAt(other))
 			}
 		}
@@ -196,25 +278,33 @@ func (r *Reader) holdsBackAt(s *stream) int64 {
 }
 
 func (r *Reader) isIdle(p *partition) bool {
-	return r.Until != End && p.hasNothing() && (p.Gone || r.polledAt.Sub(p.movedAt) >= p.stream.IdleTimeout)
+	if p.stream.lead != nil {
+		return !p.stream.complete && p.hasNothing() && p.led() != nil && p.led().Idle
+	}
+	return !p.stream.complete && p.hasNothing() && (p.Gone || r.polledAt.Sub(p.movedAt) >= p.stream.IdleTimeout)
 }
 
-// cut makes a step of the judged rows up to a point, or returns nil if that
+// cut makes a step of the judged rows up to a point and a quota, or returns nil if that
 // would change nothing.
-func (r *Reader) cut(until point) *Step {
+func (r *Reader) cut(until point, quota int) *Step {
 	// Until something new arrives, every result is made of the initial input alone.
 	initial, later := false, false
 	r.each(func(p *partition) { initial, later = initial || p.Offset < p.InitialEnd, later || p.End > p.InitialEnd })
 	record := &store.Step{Edge: true, Backfill: r.last.Backfill && (!later || initial && !r.last.Edge)}
-	step, changed := &Step{Record: record}, !r.started || r.MustStep
+	if record.Lookups = r.lookups; r.Lookups != nil {
+		record.Lookups = r.Lookups()
+	}
+	step, changed := &Step{Record: record}, r.mustStep
+	watermark, ties := r.ration(until, quota)
 	for _, s := range r.streams {
 		var at store.Source
 		for _, p := range s.partitions {
 			var change store.Partition
-			if p.Position != p.journalled.Position {
-				change.From = []connector.Position{p.Position}
+			from, until := p.Position, earlier(until, s.limit)
+			step.Pieces, change = p.take(until, p.allowance(until, watermark, &ties), step.Pieces)
+			if from != p.journalled.Position {
+				change.From = []connector.Position{from}
 			}
-			step.Pieces, change.Frozen = p.take(earlier(until, s.limit), step.Pieces)
 			p.Idle, record.Edge = r.isIdle(p), record.Edge && p.atEdge()
 			if p.PartitionState != p.journalled {
 				change.PartitionState, p.journalled = p.PartitionState, p.PartitionState
@@ -226,30 +316,27 @@ func (r *Reader) cut(until point) *Step {
 		record.Sources, s.floor = append(record.Sources, at), at.Watermark
 	}
 	// Reaching the edge is news, even with nothing else to say. Leaving it is not.
-	if r.done = record.Edge && r.Until != Forever; !changed && (r.last.Edge || !record.Edge) {
+	ends := r.Until != Forever || r.course != nil && r.course.Final && r.turned == len(r.course.Turns)
+	if r.done = record.Edge && ends; !changed && (r.last.Edge || !record.Edge) {
 		return nil
 	}
-	r.last, r.started, r.MustStep = store.Step{Backfill: record.Backfill, Edge: record.Edge}, true, false
+	r.last, r.started, r.mustStep = store.Step{Backfill: record.Backfill, Edge: record.Edge}, true, false
 	return step
 }
 
 // watermarkOf returns the least watermark of the partitions that are not idle,
 // or the greatest if all are.
 func (r *Reader) watermarkOf(s *stream) int64 {
-	least, greatest, allIdle, quiet := vector.MaxTime, vector.MinTime, r.Until != End, s.CloseAfter > 0 && r.Until != End
+	least, greatest, allIdle := vector.MaxTime, vector.MinTime, !s.complete
 	for _, p := range s.partitions {
 		watermark := p.nextWatermark()
-		if !p.Idle && (r.Until != End || !p.atEdge()) {
+		if !p.Idle && (!s.complete || !p.atEdge()) {
 			least, allIdle = min(least, watermark), false
 		}
-		greatest, quiet = max(greatest, watermark), quiet && p.hasNothing() && r.polledAt.Sub(p.movedAt) >= s.CloseAfter
+		greatest = max(greatest, watermark)
 	}
 	if allIdle {
 		least = greatest
 	}
-	if quiet && s.timed() && len(s.partitions) > 0 {
-		// Whole seconds keep a quiet source from filling the journal.
-		return max(least, s.watermark(r.polledAt.Truncate(time.Second).UnixMicro(), s.floor))
-	}
-	return least
+	return max(least, s.watermark(r.wallClock(s), vector.MinTime))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reprise/reprise/connector"
@@ -113,14 +114,14 @@ func (r *Replayer) seek(s *stream, target store.Partition) (*partition, error) {
 }
 
 func (r *Replayer) cut(record *store.Step) (*Step, error) {
-	step := &Step{Record: &store.Step{Backfill: record.Backfill, Edge: record.Edge}}
+	step := &Step{Record: &store.Step{Backfill: record.Backfill, Edge: record.Edge, Lookups: record.Lookups}}
 	for i, s := range r.streams {
 		at := record.Sources[i]
 		for _, target := range at.Partitions {
 			p := s.partitions[target.Index]
 			p.judgeAsJournalled(target.Frozen)
 			start := p.Offset
-			step.Pieces, _ = p.take(lastPoint(), step.Pieces)
+			step.Pieces, _ = p.take(lastPoint(), math.MaxInt, step.Pieces)
 			if p.Position != target.Position {
 				return nil, diag.New(diag.Refused, "step %d differs: %s has changed within its offsets %d to %d", record.Number, p.Name, start, target.Offset-1).
 					WithWay("go on", "restore the input")

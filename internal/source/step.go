@@ -12,17 +12,22 @@ import (
 
 // A Step is the input of one step. Release it when done.
 type Step struct {
-	// Record has what reading decided: Backfill, Edge and the sources, without
-	// their counts of rows set aside.
+	// Record has what reading decided: Backfill, Edge, the lookups and the sources,
+	// without their counts of rows set aside.
 	Record *store.Step
 	// Pieces is the rows, sorted by source, partition and offset.
 	Pieces []Piece
+
+	released chan struct{} // may be nil
 }
 
 // Release ends all use of the step's rows.
 func (s *Step) Release() {
 	for _, piece := range s.Pieces {
 		piece.chunk.release()
+	}
+	if s.released != nil {
+		close(s.released)
 	}
 }
 

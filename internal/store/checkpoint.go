@@ -83,6 +83,20 @@ func (v *Version) newestCheckpoint() (*Checkpoint, error) {
 	}
 }
 
+// Checkpoints yields those that are kept, oldest first. It stops at the first error.
+func (v *Version) Checkpoints(yield func(*Checkpoint, error) bool) {
+	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
+	if err != nil {
+		yield(nil, err)
+		return
+	}
+	for _, step := range steps {
+		if c, err := v.loadManifest(step); !errors.Is(err, fs.ErrNotExist) && (!yield(c, err) || err != nil) {
+			return
+		}
+	}
+}
+
 // CheckCheckpoints reads every checkpoint through, but for any that the owner
 // of the folder removes meanwhile.
 func (v *Version) CheckCheckpoints(ctx context.Context) error {

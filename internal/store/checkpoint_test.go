@@ -84,7 +84,7 @@ func TestCheckpointsWriteWhatChangedAndDropDeadPacks(t *testing.T) {
 		if succeed(t, err); !slices.Equal(written, step.written) {
 			t.Fatalf("step %d wrote %v, want %v", c.step, written, step.written)
 		}
-		succeed(t, errors.Join(draft.Commit(), c.pruner.Prune(0)))
+		succeed(t, errors.Join(draft.Commit(), c.pruner.Prune(0, 0)))
 		requireNumbered(t, c.files, c.checkpointFolder(), packSuffix, step.packs...)
 		requireNumbered(t, c.files, c.checkpointFolder(), manifestSuffix, c.step)
 		c.requireRestores(t)
@@ -99,7 +99,7 @@ func TestPruningSparesADraftAndClearsWhatCrashesLeft(t *testing.T) {
 	second, _, err := c.draft(1)
 	succeed(t, err)
 	succeed(t, errors.Join(d.WriteFile(c.manifestPath(0)+disk.TemporarySuffix, nil), d.WriteFile(c.packPath(0), nil)))
-	succeed(t, errors.Join(first.Commit(), c.pruner.Prune(0), second.Commit(), c.pruner.Prune(0)))
+	succeed(t, errors.Join(first.Commit(), c.pruner.Prune(0, 0), second.Commit(), c.pruner.Prune(0, 0)))
 	c.requireRestores(t)
 	abandoned, _, err := c.draft(0)
 	succeed(t, err)
@@ -117,7 +117,7 @@ func TestCheckpointsAreReadBesideTheirWriter(t *testing.T) {
 		for bucket := range 2000 {
 			draft, _, err := c.draft(bucket % 3)
 			if err == nil {
-				err = errors.Join(draft.Commit(), c.pruner.Prune(0))
+				err = errors.Join(draft.Commit(), c.pruner.Prune(0, 0))
 			}
 			if err != nil {
 				return err

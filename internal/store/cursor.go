@@ -28,8 +28,13 @@ func (l log) cursor() *cursor { return &cursor{log: l} }
 // errMissing means that a log ends before an item.
 var errMissing = errors.New("it ends too soon")
 
-// read returns the frame that holds an item, at or after the last one read.
+// read returns the frame that holds an item. It is quickest going forwards.
 func (c *cursor) read(item int64) (disk.Header, []byte, error) {
+	if item < c.next {
+		if err := c.close(); err != nil {
+			return disk.Header{}, nil, err
+		}
+	}
 	if err := c.locate(item); err != nil {
 		return disk.Header{}, nil, err
 	}

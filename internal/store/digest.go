@@ -89,9 +89,9 @@ func hashValue(v *vector.Vector, row int) (hash uint64) {
 	return hash
 }
 
-// DigestOutput reads the first so many rows of a sink's log into b, block by
-// block, and returns their extent.
-func (v *Version) DigestOutput(ctx context.Context, sink int, rows int64, b *vector.Batch) (extent Extent, err error) {
+// DigestOutput reads a sink's log into b, block by block, from the end of an
+// extent up to a number of rows, and returns the extent there.
+func (v *Version) DigestOutput(ctx context.Context, sink int, extent Extent, rows int64, b *vector.Batch) (_ Extent, err error) {
 	reader := v.Output(sink)
 	for extent.Rows < rows && err == nil {
 		if _, err = reader.Read(extent.Rows, b); err == nil {

@@ -133,8 +133,8 @@ func (v *Version) removeUnfinishedManifests() error {
 }
 
 // Prune removes manifests, and only then the packs that none of the rest uses.
-// It must not overlap a [Draft.Commit].
-func (p *Pruner) Prune(now int64) error {
+// History before prunedStep is gone. It must not overlap a [Draft.Commit].
+func (p *Pruner) Prune(now, prunedStep int64) error {
 	v := p.Version
 	steps, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
 	if err != nil {
@@ -146,7 +146,7 @@ func (p *Pruner) Prune(now int64) error {
 		if err != nil {
 			return err
 		}
-		if day := o.time / vector.Day; i == len(steps)-1 || day != lastDay && now-o.time <= p.Horizon {
+		if day := o.time / vector.Day; i == len(steps)-1 || day != lastDay && now-o.time <= p.Horizon && step >= prunedStep {
 			kept[step], lastDay = o, day
 			for _, pack := range o.packs {
 				used[pack] = true

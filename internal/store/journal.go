@@ -52,12 +52,13 @@ type History struct {
 }
 
 // History reads the newest checkpoint's manifest, and the journal after it.
-func (v *Version) History() (History, error) {
+// Start is where the version stands before its first step.
+func (v *Version) History(start *Step) (History, error) {
 	checkpoint, err := v.newestCheckpoint()
 	if err != nil {
 		return History{}, err
 	}
-	history := History{Checkpoint: checkpoint, Latest: &Step{}}
+	history := History{Checkpoint: checkpoint, Latest: start.Clone()}
 	if checkpoint != nil {
 		history.Latest = checkpoint.Step.Clone()
 	}

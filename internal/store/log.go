@@ -26,6 +26,8 @@ const (
 	// A segment is closed at whichever comes first. The second bounds a seek.
 	segmentBytes  = 64 << 20
 	segmentWrites = 16 << 10
+
+	smallSegmentBytes = 32 << 10
 )
 
 func numberedPath(folder string, number int64, suffix string) string {
@@ -57,6 +59,10 @@ type appender struct {
 	file         disk.File
 	size, writes int64
 	end          int64 // the number of the next item
+	// pruned says that the log's start is removed in time, so segments must be a
+	// small part of it. They grow with what has been written.
+	pruned  bool
+	written int64
 }
 
 // appendAt opens a log whose committed items are those before end.
@@ -127,7 +133,7 @@ func (a *appender) commit(frames []byte, end int64) error {
 	if len(frames) == 0 {
 		return nil
 	}
-	if a.size >= segmentBytes || a.writes >= segmentWrites {
+	if a.size >= segmentBytes || a.writes >= segmentWrites || a.pruned && a.size >= max(smallSegmentBytes, a.written/8) {
 		if err := a.startSegment(); err != nil {
 			return err
 		}
@@ -136,6 +142,7 @@ func (a *appender) commit(frames []byte, end int64) error {
 		return err
 	}
 	a.size, a.writes, a.end = a.size+int64(len(frames)), a.writes+1, end
+	a.written += int64(len(frames))
 	return a.file.SyncData()
 }
 

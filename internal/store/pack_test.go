@@ -32,7 +32,7 @@ func TestBlocksReadBackAsTheyWerePacked(t *testing.T) {
 		want, backfill := randomBlockRows(seed), seed%2 == 0
 		version := &Version{files: disktest.New(), path: "/v1"}
 		step := Start(0, 1)
-		writer, err := version.NewWriter(step)
+		writer, err := version.NewWriter(step, false)
 		if err != nil {
 			t.Fatal(err)
 		}

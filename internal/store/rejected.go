@@ -60,13 +60,13 @@ func appendRejected(frames []byte, end int64, rows []Rejected) ([]byte, int64) {
 	return frames, end
 }
 
-// Rejected yields the first so many rows that were set aside, in order. It
-// stops at the first error.
-func (v *Version) Rejected(count int64) iter.Seq2[*Rejected, error] {
+// Rejected yields the rows [from, count) of those set aside, in order. From is
+// where a step ended. It stops at the first error.
+func (v *Version) Rejected(from, count int64) iter.Seq2[*Rejected, error] {
 	return func(yield func(*Rejected, error) bool) {
 		c := v.rejected().cursor()
 		defer c.close() //nolint:errcheck // it only reads
-		for item := int64(0); item < count; item = c.next {
+		for item := from; item < count; item = c.next {
 			var rows []Rejected
 			_, payload, err := c.read(item)
 			if err == nil {

@@ -26,6 +26,7 @@ type Step struct {
 	Sources  []Source
 	Lookups  []string // the digests of the pinned copies that the step used
 	Outputs  []Extent
+	Reached  []int64 // the watermark of each sink's rows
 	Rejected Extent
 }
 
@@ -51,12 +52,16 @@ type Partition struct {
 	// From holds one position if the step did not start where the last one ended:
 	// that of a new partition, or the far side of a gap.
 	From []connector.Position
+	// Ticks is some points on the way, for the timeline.
+	Ticks []Point
 }
 
 // PartitionState is the part of a [Partition] that outlasts a step.
 type PartitionState struct {
 	Index int // partitions are numbered in the order in which they were found
 	connector.Partition
+	// First is the offset at which it was found, and Oldest the earliest that could last be read.
+	First, Oldest int64
 	// InitialEnd is its end at the first start: what lies before is backfill.
 	InitialEnd int64
 	// Clock is its greatest believed event time, and Earliest its least.
@@ -70,12 +75,14 @@ type PartitionState struct {
 	Lost int64
 }
 
-// A Range is the offsets from First to Last, both included.
-type Range struct{ First, Last int64 }
+// A Range is the offsets from First to Last, both included, and the latest event time in them.
+type Range struct{ First, Last, Latest int64 }
+
+func (r *Range) code(c *codec.Coder) { codeInts(c, &r.First, &r.Last, &r.Latest) }
 
 // Start returns where a version stands before its first step.
 func Start(sources, sinks int) *Step {
-	s := &Step{Backfill: true, Sources: make([]Source, sources), Outputs: make([]Extent, sinks)}
+	s := &Step{Backfill: true, Sources: make([]Source, sources), Outputs: make([]Extent, sinks), Reached: slices.Repeat([]int64{vector.MinTime}, sinks)}
 	for i := range s.Sources {
 		s.Sources[i].Watermark = vector.MinTime
 	}
@@ -121,6 +128,25 @@ func (s *Step) Rows() (rows int64) {
 	return rows
 }
 
+// Offsets returns how far each partition has been read.
+func (s Source) Offsets() []int64 {
+	offsets := make([]int64, len(s.Partitions))
+	for i, p := range s.Partitions {
+		offsets[i] = p.Offset
+	}
+	return offsets
+}
+
+// Span returns the least and the greatest event time that were read, which are
+// vector.MaxTime and vector.MinTime if there was none.
+func (s Source) Span() (earliest, latest int64) {
+	earliest, latest = vector.MaxTime, vector.MinTime
+	for _, p := range s.Partitions {
+		earliest, latest = min(earliest, p.Earliest), max(latest, p.Clock)
+	}
+	return earliest, latest
+}
+
 func (s *Step) code(c *codec.Coder) {
 	codec.Int(c, &s.Number)
 	codec.Int(c, &s.Semantics)
@@ -128,7 +154,8 @@ func (s *Step) code(c *codec.Coder) {
 	codec.Bool(c, &s.Backfill)
 	codec.Bool(c, &s.Edge)
 	codec.Slice(c, &s.Sources, (*Source).code)
-	codec.Slice(c, &s.Lookups, func(digest *string, c *codec.Coder) { codec.String(c, digest) })
+	codeStrings(&s.Lookups, c)
+	codeList(&s.Reached, c)
 	codec.Slice(c, &s.Outputs, (*Extent).code)
 	s.Rejected.code(c)
 }
@@ -147,14 +174,15 @@ func (p *Partition) code(c *codec.Coder) {
 	codec.Int(c, &p.Index)
 	codec.String(c, &p.Name)
 	codePosition(&p.Position, c)
-	codeInts(c, &p.End, &p.InitialEnd, &p.Clock, &p.Earliest, &p.MovedAt, &p.Lost, &p.Born)
+	codeInts(c, &p.End, &p.InitialEnd, &p.Clock, &p.Earliest, &p.MovedAt, &p.Lost, &p.Born, &p.First, &p.Oldest)
 	codec.Word(c, &p.Identity)
 	codec.Word(c, &p.Stamp)
 	codec.Slice(c, &p.From, codePosition)
 	codec.Bool(c, &p.Gone)
 	codec.Bool(c, &p.Idle)
 	codec.Bool(c, &p.Blocked)
-	codec.Slice(c, &p.Frozen, func(r *Range, c *codec.Coder) { codeInts(c, &r.First, &r.Last) })
+	codec.Slice(c, &p.Frozen, (*Range).code)
+	codec.Slice(c, &p.Ticks, (*Point).code)
 }
 
 func codePosition(p *connector.Position, c *codec.Coder) {
@@ -162,6 +190,14 @@ func codePosition(p *connector.Position, c *codec.Coder) {
 	for i := range p.Proof {
 		codec.Word(c, &p.Proof[i])
 	}
+}
+
+func codeList(values *[]int64, c *codec.Coder) {
+	codec.Slice(c, values, func(value *int64, c *codec.Coder) { codec.Int(c, value) })
+}
+
+func codeStrings(values *[]string, c *codec.Coder) {
+	codec.Slice(c, values, func(value *string, c *codec.Coder) { codec.String(c, value) })
 }
 
 func codeInts(c *codec.Coder, values ...*int64) {

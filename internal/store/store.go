@@ -23,6 +23,7 @@ const (
 	lockFile       = "lock"
 	versionsFolder = "versions"
 	lookupsFolder  = "lookups"
+	archiveFolder  = "archive"
 	// The folder holds copies of users' data, so only its owner may enter it.
 	folderMode = 0o700
 )
@@ -34,37 +35,40 @@ var ErrEmpty = errors.New("no pipeline has run here")
 type Store struct {
 	// Owner tells this folder's output from that of any other.
 	Owner string
-	// Live is the number of the version whose results are published.
-	Live int
+	// Created is when it was made, on the wall clock, in microseconds.
+	Created int64
 
 	files   disk.FS
 	path    string
 	lock    io.Closer
 	pinning sync.Mutex
+	pinned  []string // since lookups were last pruned
 }
 
 func (s *Store) code(c *codec.Coder) {
 	codec.String(c, &s.Owner)
-	codec.Int(c, &s.Live)
+	codec.Int(c, &s.Created)
 }
 
-// Open takes a state folder for this process alone, creating it if need be.
-func Open(files disk.FS, path string) (*Store, error) {
+// Take takes a state folder for this process alone, creating it if need be.
+func Take(files disk.FS, path string, now int64) (*Store, error) {
 	s := &Store{files: files, path: path}
 	err := disk.MakeFolder(files, path, folderMode)
 	if err == nil {
 		s.lock, err = disk.Lock(files, filepath.Join(path, lockFile))
 	}
 	if errors.Is(err, disk.ErrLocked) {
-		return nil, diag.New(diag.Refused, "another process is running in the state folder %s", path).
-			WithWay("go on", "stop that process first").
+		refusal := diag.New(diag.Refused, "another process is running in the state folder %s", path).
+			WithWay("go on", "stop that process first, or wait for it to finish").
 			WithWay("run a second pipeline", "give it a folder of its own with --state")
+		refusal.Cause = err
+		return nil, refusal
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w", err)
 	}
 	if err = s.loadIdentity(); errors.Is(err, ErrEmpty) {
-		s.Owner, s.Live = rand.Text(), 1
+		s.Owner, s.Created = rand.Text(), now
 		err = disk.Save(files, filepath.Join(path, identityFile), s.code)
 	} else if err == nil {
 		err = disk.SyncFolder(files, path)
@@ -114,8 +118,14 @@ func withWays(err error) error {
 // Running reports whether another process owns the folder.
 func (s *Store) Running() bool { return disk.Locked(s.files, filepath.Join(s.path, lockFile)) }
 
-// Close lets go of a folder taken with [Open].
+// Close lets go of a folder taken with [Take].
 func (s *Store) Close() error { return s.lock.Close() }
+
+// ArchivePath returns the folder for input that its source may not keep.
+func (s *Store) ArchivePath() string { return filepath.Join(s.path, archiveFolder) }
+
+// ScratchPath returns a folder for files that need not outlast a process.
+func (s *Store) ScratchPath() string { return filepath.Join(s.path, "scratch") }
 
 // LookupDigest returns the name under which a lookup's contents are pinned.
 func LookupDigest(contents []byte) string { return fmt.Sprintf("%x", xxh3.Hash128(contents).Bytes()) }
@@ -128,7 +138,8 @@ func (s *Store) PinLookup(contents []byte) error {
 	if err := disk.MakeFolder(s.files, folder, folderMode); err != nil {
 		return err
 	}
-	return disk.Save(s.files, filepath.Join(folder, LookupDigest(contents)), func(c *codec.Coder) { codec.String(c, &contents) })
+	s.pinned = append(s.pinned, LookupDigest(contents))
+	return disk.Save(s.files, filepath.Join(folder, s.pinned[len(s.pinned)-1]), func(c *codec.Coder) { codec.String(c, &contents) })
 }
 
 // Lookup returns a pinned copy.

@@ -17,12 +17,14 @@ type OutputReader struct {
 }
 
 // Output returns a reader of a sink's rows. Ask it only for durable ones.
-func (v *Version) Output(sink int) *OutputReader {
-	return &OutputReader{cursor: v.output(sink).cursor(), payloads: map[*vector.Batch][]byte{}}
+func (v *Version) Output(sink int) *OutputReader { return newOutputReader(v.output(sink)) }
+
+func newOutputReader(l log) *OutputReader {
+	return &OutputReader{cursor: l.cursor(), payloads: map[*vector.Batch][]byte{}}
 }
 
-// An Origin is where a block stands in its log, and what made it.
-type Origin struct {
+// A Provenance is where a block stands in its log, and what made it.
+type Provenance struct {
 	First int64 // the number of its first row
 	// Backfill and Time are those of its step.
 	Backfill bool
@@ -32,17 +34,17 @@ type Origin struct {
 }
 
 // Read fills b with the block that holds a row. If b has no order key, none is read.
-func (r *OutputReader) Read(row int64, b *vector.Batch) (Origin, error) {
+func (r *OutputReader) Read(row int64, b *vector.Batch) (Provenance, error) {
 	r.cursor.buffer = r.payloads[b]
 	header, payload, err := r.cursor.read(row)
 	if err != nil {
-		return Origin{}, err
+		return Provenance{}, err
 	}
 	r.payloads[b] = payload
 	b.Reset()
 	b.Len, r.data, r.starts = int(header.Count), payload, r.starts[:0]
 	flags := r.take(1)[0]
-	origin := Origin{First: header.First, Backfill: flags&blockBackfill != 0, Time: r.varint(), Proof: header.Checksum | 1}
+	provenance := Provenance{First: header.First, Backfill: flags&blockBackfill != 0, Time: r.varint(), Proof: header.Checksum | 1}
 	if flags&blockWeighted != 0 {
 		for _, weight := range r.take(b.Len) {
 			b.Weights = append(b.Weights, int8(weight))
@@ -52,7 +54,7 @@ func (r *OutputReader) Read(row int64, b *vector.Batch) (Origin, error) {
 		r.starts = append(r.starts, r.data)
 		r.unpackVector(v, b.Len)
 	}
-	return origin, nil
+	return provenance, nil
 }
 
 // Close releases the reader's file.

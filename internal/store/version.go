@@ -20,6 +20,8 @@ type Definition struct {
 	SQL  string
 	// Meaning is what must not change while the version runs, sorted by subject.
 	Meaning []Meaning
+	// Keys has the columns that each sink declares as its key.
+	Keys [][]int
 }
 
 // A Meaning is the canonical text of one part of a pipeline.
@@ -29,6 +31,9 @@ func (d *Definition) code(c *codec.Coder) {
 	codec.String(c, &d.Path)
 	codec.String(c, &d.SQL)
 	codec.Slice(c, &d.Meaning, (*Meaning).code)
+	codec.Slice(c, &d.Keys, func(key *[]int, c *codec.Coder) {
+		codec.Slice(c, key, func(column *int, c *codec.Coder) { codec.Int(c, column) })
+	})
 }
 
 func (m *Meaning) code(c *codec.Coder) {
@@ -41,7 +46,7 @@ func (d *Definition) Hash() uint64 {
 	return xxh3.Hash(codec.Encode(nil, func(c *codec.Coder) { codec.Slice(c, &d.Meaning, (*Meaning).code) }))
 }
 
-// A Version is one run of one SQL over the input, from its start.
+// A Version is one run of one SQL over the input.
 type Version struct {
 	Number int
 	files  disk.FS
@@ -76,7 +81,7 @@ func (v *Version) Define(d *Definition) error {
 // Clear removes a version's history and keeps its definition. Checkpoints go
 // first, so that a crash leaves a history that can still be read.
 func (v *Version) Clear() error {
-	for _, folder := range []string{v.checkpointFolder(), v.journal().folder} {
+	for _, folder := range []string{v.checkpointFolder(), v.timelinePath(), v.journal().folder} {
 		if err := errors.Join(v.files.RemoveAll(folder), disk.SyncFolder(v.files, v.path)); err != nil {
 			return err
 		}

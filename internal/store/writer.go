@@ -1,25 +1,21 @@
 package store
 
 import (
-	"context"
 	"errors"
-	"sync"
 
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/work"
 )
 
-// A Writer commits steps, and tells publishers what is durable.
+// A Writer commits steps.
 type Writer struct {
+	// SyncInput, if set, makes durable the input that a recovery would read.
+	SyncInput func() error
+
 	journal *appender
 	logs    []*appender // each sink's, and then the rejected rows'
 	frames  [][]byte    // a buffer for each log
-
-	mutex    sync.Mutex
-	outputs  []Extent
-	finished bool
-	changed  chan struct{} // closed and replaced whenever the two above change
 }
 
 // A Commit is all that a step makes durable.
@@ -29,13 +25,17 @@ type Commit struct {
 	Rejected []Rejected
 }
 
-// NewWriter continues a version after its latest step.
-func (v *Version) NewWriter(latest *Step) (*Writer, error) {
-	w := &Writer{outputs: latest.Outputs, changed: make(chan struct{}), frames: make([][]byte, len(latest.Outputs)+1)}
+// NewWriter continues a version after its latest step. Pruned says that the
+// starts of its logs will be removed in time.
+func (v *Version) NewWriter(latest *Step, pruned bool) (*Writer, error) {
+	w := &Writer{frames: make([][]byte, len(latest.Outputs)+1)}
 	var err error
 	open := func(l log, end int64) (a *appender) {
 		if err == nil {
 			a, err = l.appendAt(end)
+		}
+		if a != nil {
+			a.pruned = pruned
 		}
 		return a
 	}
@@ -53,7 +53,14 @@ func (v *Version) NewWriter(latest *Step) (*Writer, error) {
 // Commit makes a step durable: first its rows, and then the journal record
 // that vouches for them. After an error, only Close may be called.
 func (w *Writer) Commit(commit *Commit) error {
-	err := work.Each(len(w.logs), len(w.logs), func(_, i int) error {
+	tasks := len(w.logs)
+	if w.SyncInput != nil {
+		tasks++
+	}
+	err := work.Each(tasks, tasks, func(_, i int) error {
+		if i == len(w.logs) {
+			return w.SyncInput()
+		}
 		frames, end := w.frames[i][:0], w.logs[i].end
 		if i == len(commit.Blocks) {
 			frames, end = appendRejected(frames, end, commit.Rejected)
@@ -69,42 +76,11 @@ func (w *Writer) Commit(commit *Commit) error {
 		return err
 	}
 	step := commit.Step
-	if err := w.journal.commit(disk.AppendFrame(nil, step.Number-1, 1, codec.Encode(nil, step.code)), step.Number); err != nil {
-		return err
-	}
-	w.announce(func() { w.outputs = step.Outputs })
-	return nil
+	return w.journal.commit(disk.AppendFrame(nil, step.Number-1, 1, codec.Encode(nil, step.code)), step.Number)
 }
 
-func (w *Writer) announce(change func()) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	change()
-	close(w.changed)
-	w.changed = make(chan struct{})
-}
-
-// Await waits until a sink has more than so many durable rows, and returns how
-// many. Once the writer is closed it does not wait.
-func (w *Writer) Await(ctx context.Context, sink int, rows int64) (int64, error) {
-	for {
-		w.mutex.Lock()
-		durable, finished, changed := w.outputs[sink].Rows, w.finished, w.changed
-		w.mutex.Unlock()
-		if durable > rows || finished {
-			return durable, nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return 0, ctx.Err()
-		}
-	}
-}
-
-// Close says that no more steps will come.
+// Close releases the logs' files.
 func (w *Writer) Close() error {
-	w.announce(func() { w.finished = true })
 	err := w.journal.close()
 	for _, a := range w.logs {
 		err = errors.Join(err, a.close())

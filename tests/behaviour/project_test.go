@@ -171,7 +171,7 @@ func (p *project) expect(want string) {
 }
 
 func (p *project) rejected() (rows []*engine.Rejected) {
-	for row, err := range engine.ReadRejected(p.config) {
+	for row, err := range engine.ReadRejected(p.config, "") {
 		p.check(err)
 		rows = append(rows, row)
 	}

@@ -58,7 +58,7 @@ func (c Case) Finish(t testing.TB, files *disktest.Disk, s Schedule) Result {
 	for name := range summary.Sinks {
 		result.Sinks[name] = c.readParts(t, files, name)
 	}
-	for row, err := range engine.ReadRejected(s.config(files)) {
+	for row, err := range engine.ReadRejected(s.config(files), "") {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -190,7 +190,7 @@ func TestAReplayThatDiffersIsRefused(t *testing.T) {
 	w := newWreck(t)
 	folder, err := store.Inspect(w.disk, w.State)
 	must(t, err)
-	history, err := folder.Version(1).History()
+	history, err := folder.Version(1).History(&store.Step{})
 	must(t, err)
 	journal, last := w.contents(t, w.journal), history.Latest
 	header, start := lastFrame(t, journal)

@@ -89,7 +89,7 @@ func (s site) shown(folder string) (output, error) {
 
 func (s site) rejected() (string, error) {
 	var list strings.Builder
-	for row, err := range engine.ReadRejected(s.Config) {
+	for row, err := range engine.ReadRejected(s.Config, "") {
 		if err == nil {
 			err = json.NewEncoder(&list).Encode(row)
 		}

@@ -160,7 +160,7 @@ func (g *grouping) start(keys []*expr.Expr, span diag.Span) *plan.WindowAggregat
 	bounds := g.rows.windowBounds(keys[first], span)
 	node := &plan.WindowAggregate{
 		Size:  g.window.size,
-		Clock: plan.Clock{Column: g.input(bounds[startBound]), Lag: g.window.originLag, Judge: !g.rows.judged},
+		Clock: plan.Clock{Column: g.input(bounds[startBound]), Lag: g.window.originLag, Lead: g.window.lead, Judge: !g.rows.judged},
 	}
 	g.results.add(windowStart, bounds[startBound])
 	g.results.add(windowEnd, bounds[endBound])

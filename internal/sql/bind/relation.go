@@ -111,10 +111,12 @@ type timing struct {
 	size      int64
 	bound     int
 	originLag int64 // of a window column: the lag of the time that it came from
+	// lead is how far the column can be ahead of the row's own time.
+	lead int64
 }
 
 func windowTimings(o *origin, lag, size int64) (start, end timing) {
-	return timing{o, lag + size, size, startBound, lag}, timing{o, lag, size, endBound, lag}
+	return timing{o, lag + size, size, startBound, lag, 0}, timing{o, lag, size, endBound, lag, 0}
 }
 
 func (t timing) sameWindow(u timing) bool {
@@ -139,7 +141,7 @@ func (r *relation) clock(index int, span diag.Span) (plan.Clock, *diag.Error) {
 		return plan.Clock{}, diag.At(span, "%s of rows that are not aggregated is not supported as a time column", name).
 			WithHint("use the time that the window came from, or window_end, or aggregate first")
 	default:
-		return plan.Clock{Column: index, Lag: t.lag, Judge: !r.judged}, nil
+		return plan.Clock{Column: index, Lag: t.lag, Lead: t.lead, Judge: !r.judged}, nil
 	}
 }
 
@@ -162,6 +164,9 @@ func (r *relation) timesAfterJoin(index int, lag int64) []timing {
 			times[i], _ = windowTimings(renewed, originLag, t.size)
 		default:
 			_, times[i] = windowTimings(renewed, originLag, t.size)
+		}
+		if times[i].origin != nil {
+			times[i].lead = t.lead + t.size + joined.size
 		}
 	}
 	times[index].origin, times[index].lag = renewed, lag

@@ -37,11 +37,12 @@ func (b *binder) tumble(t *syntax.Tumble, names *catalog) *table {
 	from := rows.times[index]
 	if from.origin == nil || from.size > 0 {
 		// A window's bound is a time of its own, apart from the one it came from.
-		from = timing{origin: &origin{}, lag: clock.Lag}
+		from = timing{origin: &origin{}, lag: clock.Lag, lead: clock.Lead}
 		rows = rows.project(rows.identity())
 		rows.times[index] = from
 	}
 	start, end := windowTimings(from.origin, clock.Lag, size)
+	start.lead, end.lead = clock.Lead, clock.Lead+size
 	width := rows.width()
 	rows = rows.extend(windowStart, apply(t.Span, "time_bucket", interval(size, t.Span), time), start)
 	rows = rows.extend(windowEnd, apply(t.Span, "+", expr.Column(width, time.Type), interval(size, t.Span)), end)

@@ -83,6 +83,8 @@ type Clock struct {
 	// Lag is how far the time in a future row can be behind the input's
 	// watermark. It is 0 for a source's own event time.
 	Lag int64
+	// Lead is how far the time in a row can be ahead of that which made it final.
+	Lead int64
 	// Judge says that no stateful node lies between here and the source, so
 	// this one decides which rows are late.
 	Judge bool

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/reprise/reprise"
+	"github.com/reprise/reprise/internal/diag"
+)
+
+// asking is the flag of commands that ask first.
+type asking struct {
+	Yes bool `short:"y" help:"Do not ask."`
+}
+
+// confirm shows what will happen, and fails unless the user agrees.
+func (a asking) confirm(in *invocation, question string, show func(io.Writer)) error {
+	w := in.stdout
+	if in.json {
+		w = in.stderr
+	}
+	if !a.Yes || !in.json {
+		show(w)
+	}
+	if a.Yes {
+		return nil
+	}
+	fmt.Fprintf(w, "%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(in.stdin).ReadString('\n') // no answer is no
+		answers <- answer
+	}()
+	var answer string
+	select {
+	case answer = <-answers:
+	case <-in.ctx.Done():
+	}
+	if !strings.HasSuffix(answer, "\n") || !isTerminal(in.stdin) {
+		fmt.Fprintln(w)
+	}
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {
+		return nil
+	}
+	return diag.New(diag.Failed, "not confirmed, so nothing has been changed").WithWay("go on without being asked", "add --yes")
+}
+
+// switching is the flags of promote and rollback.
+type switching struct {
+	Corrections []string `placeholder:"[SINK=]POLICY" help:"swap, restate or forward: for one sink, or for all whose SQL does not say."`
+	Detach      bool     `help:"Return once it is decided, and do not wait for the sinks."`
+	asking
+	resources
+}
+
+type promoteCommand struct {
+	Version string `arg:"" help:"The version, such as v2."`
+	switching
+}
+
+func (c *promoteCommand) Run(in *invocation) error {
+	return c.run(in, func(promote reprise.PromoteOptions, options reprise.Options) (*reprise.Promotion, error) {
+		return reprise.Promote(in.ctx, c.Version, promote, options)
+	})
+}
+
+type rollbackCommand struct{ switching }
+
+func (c *rollbackCommand) Run(in *invocation) error {
+	return c.run(in, func(promote reprise.PromoteOptions, options reprise.Options) (*reprise.Promotion, error) {
+		return reprise.Rollback(in.ctx, promote, options)
+	})
+}
+
+func (c *switching) run(in *invocation, do func(reprise.PromoteOptions, reprise.Options) (*reprise.Promotion, error)) error {
+	var progress meter
+	options, err := c.options(in.options)
+	if err != nil {
+		return err
+	}
+	options.Progress = progress.update
+	promote := reprise.PromoteOptions{Corrections: map[string]reprise.Policy{}, Detach: c.Detach}
+	for _, choice := range c.Corrections {
+		at := strings.LastIndexByte(choice, '=')
+		promote.Corrections[choice[:max(at, 0)]] = reprise.Policy(strings.ToLower(choice[at+1:]))
+	}
+	promote.Confirm = func(p *reprise.Promotion) error {
+		progress.finish()
+		defer progress.start(in.stderr, true)
+		return c.confirm(in, "Make "+p.To+" live?", func(w io.Writer) {
+			say(w, "%s takes over from %s.", p.To, p.From)
+			printSwitches(w, p)
+		})
+	}
+	progress.start(in.stderr, true)
+	promotion, err := do(promote, options)
+	if progress.finish(); err != nil {
+		return err
+	}
+	return in.report(promotion, func(w io.Writer) { printPromoted(w, promotion, options) })
+}
+
+func printSwitches(w io.Writer, p *reprise.Promotion) {
+	for name, s := range byName(p.Sinks) {
+		say(w, "sink %s: %s", name, strings.TrimPrefix(s.Policy+": "+s.Action, ": "))
+		if s.Rate > 0 {
+			say(w, "  corrected history goes at %s", rate(s.Rate))
+		}
+		if s.Diff != nil && s.Policy == "forward" {
+			say(w, "  left as published: %s", describeCounts(s.Diff))
+		} else if s.Diff != nil && s.Policy != "" {
+			say(w, "  %s", describeCounts(s.Diff))
+		}
+	}
+}
+
+func printPromoted(w io.Writer, p *reprise.Promotion, options reprise.Options) {
+	if p.Already {
+		say(w, "%s was already live.", p.To)
+	} else {
+		say(w, "%s is live.", p.To)
+	}
+	if p.Status == nil {
+		say(w, "Its sinks follow while the pipeline runs. To watch: %s", options.Command("status"))
+		return
+	}
+	for name, s := range byName(p.Status.Sinks) {
+		printCorrection(w, "sink "+name+": ", s)
+	}
+	say(w, "From now on, start it with: %s", options.Command("run", fromHere(p.Status.File)))
+}

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/publish"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
+)
+
+// A courier is a [correct.Courier] in a shift.
+type courier struct {
+	*correct.Courier
+	// blocks says that its sink may never answer, and started that it has been set going.
+	blocks, started bool
+}
+
+// How many rows a sink is given at a time: one block for each worker to encode,
+// or enough to outweigh the cost of a transaction.
+const (
+	localWriteRows  = 8 << 10
+	remoteWriteRows = 128 << 10
+)
+
+// target returns an outlet's sink as a program configures it.
+func (f *folder) target(p *Program, o *store.Outlet) (*publish.Target, error) {
+	home, index, err := f.home(o)
+	if err != nil {
+		return nil, err
+	}
+	spec, writeRows := p.sink(o.Sink), localWriteRows*f.config.Workers
+	if spec.remote {
+		writeRows = remoteWriteRows
+	}
+	return &publish.Target{
+		Sink: spec.connect(surroundings{Config: f.config, version: home, index: index, beside: o.Beside}), Form: spec.form,
+		Columns: spec.Columns, Marks: spec.marks, WriteRows: writeRows, SetAside: spec.setAside, Transactional: spec.remote,
+	}, nil
+}
+
+// publisher returns one for an outlet, given what returns any version's program.
+func (f *folder) publisher(halt context.Context, o *store.Outlet, program func(int) (*Program, error)) (*publish.Publisher, error) {
+	home, index, err := f.home(o)
+	return &publish.Publisher{
+		Name: o.Sink, Owner: f.store.Owner, Library: f.Library, Home: home, Index: index, Writer: o.Writer,
+		Throttle: work.NewThrottle(), Halt: halt,
+		Connect: func(writer int) (*publish.Target, error) {
+			p, err := program(writer)
+			if err != nil {
+				return nil, err
+			}
+			return f.target(p, o)
+		},
+	}, err
+}
+
+func (s *shift) newPublisher(o *store.Outlet) (*publish.Publisher, error) {
+	p, err := s.program(o.Writer)
+	if err != nil {
+		return nil, err
+	}
+	publisher, err := s.publisher(s.ctx, o, s.program)
+	publisher.AcceptGap, publisher.Command, publisher.Health = s.options.AcceptGap, p.runCommand(s.options), s.health.of(p, "sink "+o.Sink)
+	return publisher, err
+}
+
+func (s *shift) courier(o *store.Outlet) (*courier, error) {
+	key := outletKey{o.Sink, o.Number}
+	if c := s.couriers[key]; c != nil {
+		return c, nil
+	}
+	publisher, err := s.newPublisher(o)
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.program(o.Writer)
+	if err != nil {
+		return nil, err
+	}
+	c := &courier{
+		Courier: &correct.Courier{Book: s.Book, Sink: o.Sink, Number: o.Number, Publisher: publisher, Predecessor: s.newPublisher},
+		blocks:  p.sink(o.Sink).path == nil,
+	}
+	s.locked(func() { s.couriers[key] = c })
+	return c, nil
+}
+
+// openLocalSinks makes their refusals come before any new step. A server may be
+// down, which must stall only its own courier.
+//
+// A folder may hold rows past its cursor. Whether those are ours must be settled
+// before new steps can make others to write over them.
+func (s *shift) openLocalSinks(catalog *store.Catalog) error {
+	for _, o := range catalog.Outlets {
+		if o.Stage != store.Shown || o.Rate > 0 {
+			continue
+		}
+		c, err := s.courier(o)
+		if err != nil {
+			return err
+		}
+		if c.blocks {
+			continue
+		}
+		feed, _, err := s.Feed(o)
+		if err == nil {
+			err = c.Publisher.Publish(context.WithoutCancel(s.ctx), feed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *shift) closeCouriers() (err error) {
+	for _, c := range s.couriers {
+		err = errors.Join(err, c.Publisher.Close())
+	}
+	return err
+}
+
+// startCouriers starts one for each outlet that lacks it. They finish what is
+// durable even after a stop or a failure, but for corrected history.
+func (s *shift) startCouriers(catalog *store.Catalog) error {
+	var publishing bool
+	s.locked(func() { publishing = s.publishing })
+	for _, o := range catalog.Outlets {
+		if !publishing || o.Stage == store.Dormant || correct.Waits(catalog, o) {
+			continue
+		}
+		c, err := s.courier(o)
+		if err != nil {
+			return err
+		}
+		if !c.started {
+			c.started = true
+			s.start(func() error { return s.carry(c) }, func(err error) error { return err })
+		}
+	}
+	return nil
+}
+
+func (s *shift) carry(c *courier) error {
+	ctx, giveUp := context.WithCancel(context.WithoutCancel(s.ctx))
+	defer giveUp()
+	if c.blocks {
+		defer context.AfterFunc(s.ctx, func() { time.AfterFunc(stopGrace, giveUp) })()
+	}
+	err := work.Guard(func() error { return c.Run(ctx, s.finished) })()
+	if ctx.Err() != nil || s.ctx.Err() != nil && errors.Is(err, s.ctx.Err()) {
+		err = nil
+	}
+	return cmp.Or(err, c.Publisher.Close())
+}
+
+// courierOf returns nil if an outlet has none in this shift.
+func (s *shift) courierOf(o *store.Outlet) (c *courier) {
+	s.locked(func() { c = s.couriers[outletKey{o.Sink, o.Number}] })
+	return c
+}
+
+func (s *shift) safe(o *store.Outlet) int64 {
+	if c := s.courierOf(o); c != nil {
+		return c.Publisher.Safe.Load()
+	}
+	return 0
+}

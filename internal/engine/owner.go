@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/reprise/reprise/connector/kafka"
+	"github.com/reprise/reprise/internal/control"
+	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
+)
+
+// An owner is the process that holds a state folder's lock. It runs the pipeline,
+// or only does what a command needs, and either way it answers other commands.
+type owner struct {
+	*folder
+	// online says that the live version runs, as options say.
+	online  bool
+	options RunOptions
+	archive *kafka.Archive
+	health  *health
+
+	// admin orders the making, promoting, dropping and pruning of versions.
+	admin  sync.Mutex
+	pauses chan *pause
+	nudges chan struct{}
+
+	mutex    sync.Mutex
+	programs map[int]*Program
+	lent     map[string]string // variables that commands have, and this process may lack
+	leases   map[int]time.Time // until when someone is waiting for a version
+	failures map[int]error
+	shift    *shift
+	// publishing says that sinks are fed, and begun that the live version has been started.
+	publishing, begun bool
+	newRows           int64
+}
+
+// A pause is work that is done while nothing runs.
+type pause struct {
+	work func() error
+	done chan error
+}
+
+// lease is how long a version goes on after the last sign that someone waits for it.
+const lease = 5 * time.Second
+
+// own takes a state folder. Read reads it once it is locked.
+func own(config Config, read func(*owner, *store.Store, Config) (*folder, error)) (*owner, error) {
+	s, err := store.Take(config.Files, config.State, config.Now().UnixMicro())
+	if err != nil {
+		return nil, err
+	}
+	o := &owner{
+		archive: kafka.OpenArchive(config.Files, s.ArchivePath(), false), health: &health{config: config, store: s},
+		pauses: make(chan *pause), nudges: make(chan struct{}, 1),
+		programs: map[int]*Program{}, lent: map[string]string{}, leases: map[int]time.Time{}, failures: map[int]error{},
+	}
+	own := config.LookupEnv
+	config.LookupEnv = func(name string) (string, bool) {
+		if value, set := own(name); set {
+			return value, true
+		}
+		o.mutex.Lock()
+		defer o.mutex.Unlock()
+		value, set := o.lent[name]
+		return value, set
+	}
+	if err = s.SetProblems(nil); err == nil {
+		o.folder, err = read(o, s, config)
+	}
+	if err == nil {
+		err = o.secure()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return o, nil
+}
+
+// secure makes durable what a killed process left in the page cache, before anything is built on it.
+func (o *owner) secure() error {
+	for _, entry := range o.Catalog().Versions {
+		// A lone version is secured when it starts.
+		if entry.Role == store.Dropped || o.online && len(o.Catalog().Versions) == 1 && o.options.OnChange == "" {
+			continue
+		}
+		history, err := o.History(entry.Number)
+		if err != nil {
+			return err
+		}
+		if history.Latest.Number == 0 || history.Checkpoint != nil && history.Checkpoint.Step.Number == history.Latest.Number {
+			continue
+		}
+		writer, err := o.store.Version(entry.Number).NewWriter(history.Latest, false)
+		if err != nil {
+			return err
+		}
+		if err := writer.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *owner) close() error { return errors.Join(o.archive.Close(), o.store.Close()) }
+
+// serve runs shift after shift, and answers commands, until the run is done or ctx ends.
+func (o *owner) serve(ctx context.Context) error {
+	if o.config.Socket != "" {
+		if stop, err := control.Serve(o.config.Socket, o.handle); err != nil {
+			o.config.Notify("other commands cannot reach this process, and will wait for it to end: " + err.Error())
+		} else {
+			defer stop()
+		}
+	}
+	for first := true; ; first = false {
+		s := newShift(ctx, o, first)
+		o.locked(func() { o.shift = s })
+		err := s.run()
+		o.locked(func() { o.shift = nil })
+		if s.pause != nil && cmp.Or(err, ctx.Err()) != nil {
+			s.pause.done <- control.ErrHungUp
+		} else if s.pause != nil {
+			s.pause.done <- work.Guard(s.pause.work)()
+		}
+		if err != nil || ctx.Err() != nil || s.pause == nil && !s.again {
+			if err == nil && o.online {
+				o.prune(s)
+			}
+			return err
+		}
+	}
+}
+
+func (o *owner) locked(work func()) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	work()
+}
+
+// paused stops every version and publisher, does the work, and starts those that are then needed.
+func (o *owner) paused(ctx context.Context, work func() error) error {
+	p := &pause{work, make(chan error, 1)}
+	select {
+	case o.pauses <- p:
+		return <-p.done
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// nudge has the shift look again at what should be running.
+func (o *owner) nudge() {
+	select {
+	case o.nudges <- struct{}{}:
+	default:
+	}
+}
+
+// wanted returns the versions that someone is waiting for.
+func (o *owner) wanted() map[int]bool {
+	wanted := map[int]bool{}
+	o.locked(func() {
+		maps.DeleteFunc(o.leases, func(_ int, until time.Time) bool { return time.Now().After(until) })
+		for version := range o.leases {
+			wanted[version] = true
+		}
+	})
+	return wanted
+}
+
+// program returns what a version runs.
+func (o *owner) program(version int) (p *Program, err error) {
+	var donors []*Program
+	o.locked(func() { p, donors = o.programs[version], slices.Collect(maps.Values(o.programs)) })
+	if p != nil {
+		return p, nil
+	}
+	if p, err = o.compileVersion(version, donors); err == nil {
+		o.locked(func() { o.programs[version] = p })
+	}
+	return p, err
+}
+
+// redact hides the secrets of every version that has been compiled.
+func (o *owner) redact(err error) error {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	for _, p := range o.programs {
+		err = p.redact(err)
+	}
+	return err
+}
+
+// prune removes what is past the horizon. A failure costs only disk space, and the next try may succeed.
+func (o *owner) prune(s *shift) {
+	if !o.admin.TryLock() {
+		return
+	}
+	defer o.admin.Unlock()
+	live, err := o.program(o.Catalog().Live)
+	retention := correct.Retention{Safe: s.safe, Wanted: o.wanted(), Pins: s.pins()}
+	if err != nil || retention.Pins == nil {
+		return
+	}
+	for _, source := range live.sources {
+		retention.Horizons = append(retention.Horizons, source.horizon)
+	}
+	needed, err := o.Prune(retention)
+	if needed != nil {
+		err = o.archive.Prune(needed)
+	}
+	if err := errors.Join(err, o.store.PruneScratch(time.Now())); err != nil {
+		o.config.Notify("what is past the horizon cannot be removed yet: " + err.Error())
+	}
+}

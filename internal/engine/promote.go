@@ -1,0 +1,321 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/vector"
+)
+
+// PromoteOptions is how to switch to another version.
+type PromoteOptions struct {
+	// Corrections is the policy of some sinks by name, and under "" of those whose SQL names none.
+	Corrections map[string]correct.Policy
+	// Confirm is shown what will happen, and calls it off with an error. It may be nil.
+	Confirm func(*Promotion) error
+	// Detach returns once the decision is durable, and does not wait for the sinks.
+	Detach bool
+}
+
+// A Promotion is a switch from one version to another.
+type Promotion struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Already says that To was live before.
+	Already bool                   `json:"already"`
+	Sinks   map[string]*SinkSwitch `json:"sinks"`
+	// Status is set once it has been carried out, as far as the input allows.
+	Status *Status `json:"status,omitempty"`
+
+	Number int `json:"number"`
+}
+
+// A SinkSwitch is what a promotion does to one sink.
+type SinkSwitch struct {
+	// Policy is swap, restate or forward, or empty if the sink is gone.
+	Policy string `json:"policy"`
+	// Action says it in a sentence.
+	Action string `json:"action"`
+	// Rate is how many corrected rows a second it gets, or 0 for no limit.
+	Rate int64     `json:"rate"`
+	Diff *SinkDiff `json:"diff,omitempty"`
+}
+
+type promoteRequest struct {
+	// Version is empty for a rollback.
+	Version     string
+	Corrections map[string]correct.Policy
+	// Decided, if not 0, is the version that a rehearsal found. From is the one that was live then.
+	Decided int
+	From    string
+	Totals  map[string]store.Correction
+}
+
+// Promote switches every sink to a version, once that has caught up.
+func Promote(ctx context.Context, config Config, version string, options PromoteOptions) (*Promotion, error) {
+	if version == "" {
+		return nil, diag.New(diag.Invalid, "name the version to promote")
+	}
+	return promote(ctx, config, version, options)
+}
+
+// Rollback promotes the version that the live one replaced.
+func Rollback(ctx context.Context, config Config, options PromoteOptions) (*Promotion, error) {
+	return promote(ctx, config, "", options)
+}
+
+func promote(ctx context.Context, config Config, version string, options PromoteOptions) (promotion *Promotion, err error) {
+	c, err := connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close(&err)
+	request := promoteRequest{Version: version, Corrections: options.Corrections}
+	if promotion, err = ask(ctx, c, askPromote(), request); err != nil {
+		return nil, err
+	}
+	if !promotion.Already {
+		if promotion, err = c.decide(ctx, request, promotion, options.Confirm); err != nil {
+			return nil, err
+		}
+	}
+	if options.Detach {
+		return promotion, nil
+	}
+	if _, err := await(ctx, c, askSettle(), struct{}{}, c.config.Command("promote", promotion.To)); err != nil {
+		return nil, fmt.Errorf("%s is live, and its sinks have yet to follow: %w", promotion.To, err)
+	}
+	promotion.Status, err = ReadStatus(c.config)
+	return promotion, err
+}
+
+func (c *client) decide(ctx context.Context, request promoteRequest, planned *Promotion, confirm func(*Promotion) error) (*Promotion, error) {
+	again := c.config.Command("promote", planned.To)
+	if request.Version == "" {
+		again = c.config.Command("rollback")
+	}
+	if _, err := await(ctx, c, askProgress(), planned.Number, again); err != nil {
+		return nil, err
+	}
+	planned, err := ask(ctx, c, askPromote(), request)
+	if err != nil || planned.Already {
+		return planned, err
+	}
+	found, err := Compare(ctx, c.config, DiffOptions{From: planned.From, To: planned.To})
+	if err != nil {
+		return nil, err
+	}
+	request.Decided, request.From, request.Totals = planned.Number, planned.From, map[string]store.Correction{}
+	for name, sink := range planned.Sinks {
+		if d := found.Sinks[name]; d != nil {
+			sink.Diff, request.Totals[name] = d, store.Correction{Compared: true, Added: d.Added, Removed: d.Removed, Changed: d.Changed, Unchanged: d.Unchanged}
+		}
+	}
+	if confirm != nil {
+		if err := confirm(planned); err != nil {
+			return nil, err
+		}
+	}
+	// The live version stands still while the other covers the last stretch, so that must be short.
+	if _, err := await(ctx, c, askProgress(), planned.Number, again); err != nil {
+		return nil, err
+	}
+	done, err := ask(ctx, c, askPromote(), request)
+	if err != nil {
+		return nil, err
+	}
+	for name, sink := range done.Sinks {
+		sink.Diff = found.Sinks[name]
+	}
+	return done, nil
+}
+
+// promote rehearses a promotion or, if it is decided, makes it.
+func (o *owner) promote(ctx context.Context, request promoteRequest) (promotion *Promotion, err error) {
+	o.admin.Lock()
+	defer o.admin.Unlock()
+	catalog := o.Catalog()
+	order := correct.Order{Act: "promote", Rest: request.Corrections[""], Named: map[string]correct.Policy{}, Totals: request.Totals}
+	for sink, policy := range request.Corrections {
+		if policy != correct.Swap && policy != correct.Restate && policy != correct.Forward {
+			return nil, diag.New(diag.Invalid, "%q is not a way to correct a sink", policy).Suggest(string(policy), []string{"swap", "restate", "forward"})
+		} else if sink != "" {
+			order.Named[sink] = policy
+		}
+	}
+	live := correct.VersionName(catalog.Live)
+	if request.Version == "" {
+		order.Act = "rollback"
+		if order.Version = correct.Undone(catalog).From; order.Version == 0 {
+			return nil, diag.New(diag.Refused, "%s replaced no other version, so there is none to go back to", live).WithWay("see them all", o.Command("history"))
+		} else if catalog.Entry(order.Version).Role == store.Dropped {
+			return nil, diag.New(diag.Refused, "%s replaced %s, which has been dropped", live, correct.VersionName(order.Version)).
+				WithWay("get its SQL, to reprocess that", o.Command("history", "--sql", correct.VersionName(order.Version)))
+		}
+	} else if order.Version, err = o.find(request.Version); err != nil {
+		return nil, err
+	}
+	switch {
+	case order.Version == catalog.Live:
+		return &Promotion{From: live, To: live, Already: true, Sinks: map[string]*SinkSwitch{}, Number: order.Version}, nil
+	case request.Decided == 0:
+		return o.rehearse(ctx, order, func(*store.Catalog) {})
+	case request.Decided != order.Version || request.From != live:
+		return nil, diag.New(diag.Refused, "%s has become live meanwhile", live).WithWay("look again", o.Command("history"))
+	}
+	order.Checked = true
+	err = o.paused(ctx, func() (err error) {
+		if promotion, err = o.decide(ctx, order); err == nil {
+			o.locked(func() { o.begun, o.publishing = true, true })
+		}
+		return err
+	})
+	return promotion, err
+}
+
+// rehearse makes a promotion in a copy of the catalog, and asks each sink whether it would take it.
+func (o *owner) rehearse(ctx context.Context, order correct.Order, prepare func(*store.Catalog)) (*Promotion, error) {
+	catalog, err := o.Catalog().Clone()
+	if err != nil {
+		return nil, err
+	}
+	prepare(catalog)
+	switches, err := o.Promote(catalog, order, o.destination)
+	if err != nil {
+		return nil, err
+	}
+	p, err := o.program(order.Version)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range switches {
+		if s.Policy != correct.Swap {
+			continue
+		}
+		target, err := o.target(p, s.Outlet)
+		if err != nil {
+			return nil, err
+		}
+		if vetter, vets := target.Sink.(connector.Vetter); vets {
+			takeover := connector.Takeover{Owner: o.store.Owner, Version: s.Outlet.Number, Shown: s.Shown, Inherit: s.Outlet.Inherits > 0}
+			if err := vetter.Vet(ctx, takeover); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return describePromotion(o.Catalog().Live, order.Version, p, switches), nil
+}
+
+// decide has a version cover the last stretch to the leader, and promotes it. Nothing else may be running.
+func (o *owner) decide(ctx context.Context, order correct.Order) (*Promotion, error) {
+	from := o.Catalog().Live
+	if order.Version != correct.Leader(o.Catalog()) {
+		r := o.newRunner(ctx, order.Version, true, func() bool { return true })
+		r.throttle.Set(0)
+		if err := r.follow(); err != nil {
+			return nil, stopped(order.Version, err, o.config)
+		}
+	}
+	p, err := o.program(order.Version)
+	if err := errors.Join(err, ctx.Err(), o.markReported(order.Version)); err != nil {
+		return nil, err
+	}
+	var switches []correct.Switch
+	err = o.Update(func(c *store.Catalog) (err error) {
+		switches, err = o.Promote(c, order, o.destination)
+		c.Entry(from).Rate, c.Entry(order.Version).Rate = 0, 0
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	o.locked(func() { delete(o.leases, order.Version) })
+	return describePromotion(from, order.Version, p, switches), nil
+}
+
+func (o *owner) destination(version int, sink string) (correct.Destination, error) {
+	p, err := o.program(version)
+	if err != nil {
+		return correct.Destination{}, err
+	}
+	return p.sink(sink).destination, nil
+}
+
+func describePromotion(from, to int, p *Program, switches []correct.Switch) *Promotion {
+	promotion := &Promotion{From: correct.VersionName(from), To: correct.VersionName(to), Number: to, Sinks: map[string]*SinkSwitch{}}
+	for _, s := range switches {
+		described := &SinkSwitch{Policy: string(s.Policy), Rate: s.Outlet.Rate}
+		var place string
+		if s.Policy != "" {
+			place = p.sink(s.Sink).outletName(s.Outlet)
+		}
+		switch {
+		case s.Policy == "":
+			described.Action, described.Rate = "it gets no more results, and its output stays", 0
+		case s.Policy == correct.Swap && s.Shown == 0:
+			described.Action = fmt.Sprintf("%s gets the whole result of %s", place, promotion.To)
+		case s.Policy == correct.Swap && !p.sink(s.Sink).destination.Inherits:
+			described.Action = fmt.Sprintf("%s gets the whole result of %s; the old topic then gets no more, so move its consumers over", place, promotion.To)
+		case s.Policy == correct.Swap:
+			described.Action = fmt.Sprintf("%s gets the whole result of %s, and then its readers see that at one instant", place, promotion.To)
+		case s.Policy == correct.Restate:
+			described.Action = place + " gets the differences: new values, and deletions for rows that vanish"
+		default:
+			described.Action, described.Rate = fmt.Sprintf("%s keeps its history, and %s takes over%s", place, promotion.To, describeCut(" with results final after ", s.Cut)), 0
+		}
+		if s.Omitted > 0 {
+			described.Action += fmt.Sprintf("; it lacks the first %s results, which are past the horizon", comma(s.Omitted))
+		}
+		promotion.Sinks[s.Sink] = described
+	}
+	return promotion
+}
+
+func comma(n int64) string { return humanize.Comma(n) }
+
+// describeCut returns "" for a cut that no time can name.
+func describeCut(prefix string, cut *store.Cut) string {
+	if cut == nil || cut.ByOffset() || cut.Time == vector.MinTime || cut.Time == vector.MaxTime {
+		return ""
+	}
+	return prefix + formatTime(cut.Time)
+}
+
+// settle says how far the sinks have followed the catalog, and has them fed.
+func (o *owner) settle(ctx context.Context, _ struct{}) (Progress, error) {
+	var idle bool
+	o.locked(func() { idle, o.publishing = !o.publishing, true })
+	if idle {
+		if err := o.paused(ctx, func() error { return nil }); err != nil {
+			return Progress{}, err
+		}
+	}
+	return poll(ctx, func() (Progress, error) {
+		s, catalog := o.currentShift(), o.Catalog()
+		progress := Progress{Publishing: true, CaughtUp: s != nil && catalog.Trailing == 0 && s.ctx.Err() == nil}
+		for _, outlet := range catalog.Outlets {
+			if s == nil || outlet.Stage == store.Dormant {
+				continue
+			}
+			c := s.courierOf(outlet)
+			progress.CaughtUp = progress.CaughtUp && c != nil && c.Settled() && outlet.Stage == store.Shown
+			if c != nil && catalog.Current(outlet.Sink) == outlet {
+				feed, _, err := o.Feed(outlet)
+				if err != nil {
+					return progress, err
+				}
+				from := c.Publisher.Began.Load()
+				progress.Offsets, progress.TotalOffsets = progress.Offsets+c.Publisher.Sent.Load()-from, progress.TotalOffsets+feed.Rows()-from
+			}
+		}
+		progress.Rows = progress.Offsets
+		return progress, nil
+	})
+}

@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/store"
+)
+
+// MaxReasonBytes is the longest reason that the audit trail takes.
+const MaxReasonBytes = 4096
+
+// ReprocessOptions is what a new version is to be.
+type ReprocessOptions struct {
+	// Since is where it starts: a time, a length of time before the newest row, or
+	// "now". Results up to there stay as published. Empty is the beginning.
+	Since string
+	// Rate is how many input rows a second it may replay. 0 is no limit.
+	Rate   int64
+	Reason string
+	// Lookups is LookupsCurrent to use them as they are now, and not as they were.
+	Lookups Lookups
+	// InPlace promotes it at the start, and restates the sinks as it goes.
+	InPlace bool
+	// DryRun only checks and describes. Detach does not wait for it to catch up.
+	DryRun, Detach bool
+}
+
+// A Replay is a new version, as planned.
+type Replay struct {
+	Version string `json:"version"`
+	Parent  string `json:"parent"`
+	// Resumed says that the version had been begun by an equal request.
+	Resumed bool `json:"resumed"`
+	// Changes is how its meaning differs from the parent's.
+	Changes []string `json:"changes"`
+	// Keeps says, for each sink that keeps some of what was published, up to where.
+	Keeps map[string]string `json:"keeps"`
+	// InputOffsets of the parent's ParentOffsets are read again: bytes of files, and records of topics.
+	InputOffsets  int64    `json:"input_offsets"`
+	ParentOffsets int64    `json:"parent_offsets"`
+	Notes         []string `json:"notes"`
+	// Promotion is set for a replay in place.
+	Promotion *Promotion `json:"promotion,omitempty"`
+	// Running says that a pipeline is running beside it. The counts are set once it has CaughtUp.
+	Running  bool  `json:"running"`
+	CaughtUp bool  `json:"caught_up"`
+	Rows     int64 `json:"rows"`
+	LateRows int64 `json:"late_rows"`
+	BadRows  int64 `json:"bad_rows"`
+
+	Number int `json:"number"`
+}
+
+type reprocessRequest struct {
+	ReprocessOptions
+	Name, Path, SQL string
+	// Variables has those that the SQL names, as the command sees them.
+	Variables map[string]string
+	// deploy says that it is to take over from now on.
+	deploy bool
+}
+
+// Reprocess builds the next version from a SQL file, beside the live one, and
+// returns when it has caught up. Started, which may be nil, is told what is planned.
+func Reprocess(ctx context.Context, config Config, path string, options ReprocessOptions, started func(*Replay)) (replay *Replay, err error) {
+	if options.Rate < 0 || len(options.Reason) > MaxReasonBytes {
+		return nil, diag.New(diag.Invalid, "a rate cannot be negative, and a reason may have up to %d bytes", MaxReasonBytes)
+	}
+	definition, err := readDefinition(path)
+	if err != nil {
+		return nil, err
+	}
+	// A mistake in the SQL is the first thing to tell of.
+	if _, err := planOf(path, definition.SQL); err != nil {
+		return nil, err
+	}
+	c, err := connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close(&err)
+	request := reprocessRequest{ReprocessOptions: options, Name: path, Path: definition.Path, SQL: definition.SQL, Variables: map[string]string{}}
+	for _, match := range variable.FindAllStringSubmatch(definition.SQL, -1) {
+		if value, set := c.config.LookupEnv(match[1]); set {
+			request.Variables[match[1]] = value
+		}
+	}
+	if replay, err = ask(ctx, c, askReprocess(), request); err != nil {
+		return nil, err
+	}
+	if replay.Running = c.online; started != nil {
+		started(replay)
+	}
+	if options.DryRun || options.Detach {
+		return replay, nil
+	}
+	again := c.config.Command(options.words(path)...)
+	progress, err := await(ctx, c, askProgress(), replay.Number, again)
+	if err == nil && options.InPlace {
+		_, err = await(ctx, c, askSettle(), struct{}{}, again)
+	}
+	replay.CaughtUp, replay.Rows, replay.LateRows, replay.BadRows = err == nil, progress.Rows, progress.LateRows, progress.BadRows
+	return replay, err
+}
+
+// words returns the command that asks for the same version.
+func (o ReprocessOptions) words(name string) []string {
+	words := []string{"reprocess", name}
+	if o.Since != "" {
+		words = append(words, "--since", o.Since)
+	}
+	if o.Lookups == LookupsCurrent {
+		words = append(words, "--lookups", string(o.Lookups))
+	}
+	if o.InPlace {
+		words = append(words, "--in-place")
+	}
+	return words
+}
+
+func (o *owner) reprocess(ctx context.Context, request reprocessRequest) (_ *Replay, err error) {
+	o.admin.Lock()
+	defer o.admin.Unlock()
+	o.locked(func() {
+		for name, value := range request.Variables {
+			o.lent[name] = value
+		}
+	})
+	p, err := compile(request.Name, &store.Definition{Path: request.Path, SQL: request.SQL}, o.config, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = p.redact(err) }()
+	d, err := o.draft(ctx, p, request)
+	if err != nil {
+		return nil, err
+	}
+	defer d.close()
+	if earlier, err := d.earlier(); err != nil {
+		return nil, err
+	} else if earlier != 0 {
+		return d.resume(earlier)
+	}
+	if err := d.plan(); err != nil {
+		return nil, err
+	}
+	replay, err := d.describe(d.edition.Number)
+	if err == nil && (request.InPlace || request.deploy) {
+		replay.Promotion, err = d.rehearse()
+	}
+	if err != nil || request.DryRun {
+		return replay, err
+	}
+	return replay, d.create()
+}
+
+// progress says how far a version has come, and keeps it running.
+func (o *owner) progress(ctx context.Context, version int) (Progress, error) {
+	return poll(ctx, func() (Progress, error) {
+		if _, err := o.find(correct.VersionName(version)); err != nil {
+			return Progress{}, err
+		}
+		caughtUp, err := o.want(version)
+		if err != nil {
+			return Progress{}, err
+		}
+		at, err := o.Standing(version)
+		if err != nil {
+			return Progress{}, err
+		}
+		progress := progressOf(at, at)
+		progress.CaughtUp = caughtUp
+		progress.Offsets, progress.TotalOffsets, err = o.Lag(version)
+		return progress, err
+	})
+}
+
+// want has a version run for a while, and reports whether it has caught up.
+func (o *owner) want(version int) (caughtUp bool, failure error) {
+	catalog := o.Catalog()
+	if version == correct.Leader(catalog) {
+		return true, nil
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if failure = o.failures[version]; failure != nil {
+		// The next request tries it again.
+		if _, waited := o.leases[version]; waited {
+			delete(o.leases, version)
+			return false, stopped(version, failure, o.config)
+		}
+		delete(o.failures, version)
+	}
+	if _, waited := o.leases[version]; !waited {
+		o.nudge()
+	}
+	o.leases[version] = time.Now().Add(lease)
+	if o.shift == nil || o.shift.runners[version] == nil || version == catalog.Live {
+		return false, nil
+	}
+	r := o.shift.runners[version]
+	if closed(r.done) {
+		return r.complete, nil
+	}
+	// With a leader that stands still, it is not done before it has ended.
+	return r.caughtUp.Load() && !o.shift.final.Load(), nil
+}
+
+func stopped(version int, cause error, config Config) error {
+	name := correct.VersionName(version)
+	// The ways that a run would offer are for the live version.
+	message, _, _ := strings.Cut(cause.Error(), "\n  then resume:")
+	return diag.New(diag.ClassOf(cause), "%s has stopped: %s", name, message).
+		WithWay("once that is mended, go on", "repeat this command").WithWay("give it up", config.Command("drop", name))
+}
+
+// deploy makes edited SQL the live version from now on, before anything runs.
+func (o *owner) deploy(ctx context.Context, p *Program) error {
+	options := ReprocessOptions{Since: "now", Reason: "run --on-change forward"}
+	replay, err := o.reprocess(ctx, reprocessRequest{ReprocessOptions: options, Name: p.name, Path: p.definition.Path, SQL: p.lender.sql, deploy: true})
+	if err != nil {
+		return err
+	}
+	if _, err = o.decide(ctx, correct.Order{Version: replay.Number, Act: "promote", Deploy: true, Checked: true}); err == nil {
+		o.config.Notify(p.name + " has changed, and takes over from now on as " + replay.Version)
+	}
+	return err
+}

@@ -1,0 +1,270 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/pipeline"
+	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
+	"github.com/reprise/reprise/internal/work"
+)
+
+// A runner is one version, from its recovery to its last checkpoint.
+type runner struct {
+	owner   *owner
+	version int
+	ctx     context.Context
+	stop    context.CancelFunc
+	// follows says that it keeps to the leader's course, which is final once final says so.
+	follows bool
+	final   func() bool
+	// checkpointed, if set, is told of each checkpoint.
+	checkpointed func()
+	throttle     *work.Throttle
+	caughtUp     atomic.Bool
+	// done is closed once it has ended, and complete then says that it had nothing left to do.
+	done     chan struct{}
+	complete bool
+
+	*Program
+	options  RunOptions
+	latest   *store.Step // durable, with every partition
+	pins     pins
+	opened   []*source.Source
+	reader   *source.Reader
+	pipeline *pipeline.Pipeline
+	writer   *store.Writer
+}
+
+func (o *owner) newRunner(ctx context.Context, version int, follows bool, final func() bool) *runner {
+	r := &runner{owner: o, version: version, follows: follows, final: final, throttle: work.NewThrottle(), done: make(chan struct{})}
+	r.ctx, r.stop = context.WithCancel(ctx)
+	if follows {
+		r.throttle.Set(o.Catalog().Entry(version).Rate)
+	}
+	return r
+}
+
+// follow runs a version that is not live. A stop is no error.
+func (r *runner) follow() error {
+	err := r.prepare()
+	if err == nil {
+		err = r.owner.noteFailure(r.version, "")
+	}
+	if err == nil {
+		return r.execute()
+	}
+	if r.ctx.Err() != nil && errors.Is(err, r.ctx.Err()) {
+		err = nil
+	}
+	return errors.Join(err, r.close())
+}
+
+// prepare checks everything that a resume depends on, and recovers.
+func (r *runner) prepare() (err error) {
+	o := r.owner
+	if r.Program, err = o.program(r.version); err != nil {
+		return err
+	}
+	if !r.follows {
+		o.locked(func() {
+			if r.options = o.options; o.begun {
+				r.options.Lookups = LookupsPinned // the user's choice has been applied, or is not about this version
+			}
+		})
+	}
+	if err = r.recover(); err != nil && !r.follows {
+		return r.explainRefusal("resume", r.options, err)
+	}
+	return err
+}
+
+func (r *runner) recover() error {
+	o := r.owner
+	e, err := o.Edition(r.version)
+	if err != nil {
+		return err
+	}
+	history, err := o.History(r.version)
+	if err != nil {
+		return err
+	}
+	if r.latest = history.Latest; r.latest.Number > 0 {
+		err = checkSemantics(r.latest)
+	} else if r.readsServers() {
+		// Nothing binds a pipeline that has read nothing. Defining it now lets status
+		// tell of a server that is down from the start.
+		err = r.define(e)
+	}
+	if err != nil {
+		return err
+	}
+	config, err := r.configure(e)
+	if err != nil {
+		return err
+	}
+	if r.reader, err = source.NewReader(r.ctx, config.Input, r.latest); err != nil {
+		return err
+	}
+	if err := r.checkInput(r.reader, r.options.Until); err != nil {
+		return err
+	}
+	if r.pipeline, err = pipeline.Recover(r.ctx, config, history, nil); err != nil {
+		return err
+	}
+	if err := r.pipeline.UseLookups(r.pins.current()); err != nil {
+		return err
+	}
+	if err := r.define(e); err != nil {
+		return err
+	}
+	if r.writer, err = e.NewWriter(r.latest, !slices.ContainsFunc(r.sources, func(s *sourceSpec) bool { return s.horizon == correct.NoHorizon })); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(r.sources, func(s *sourceSpec) bool { return s.remote }) {
+		r.writer.SyncInput = o.archive.Sync
+	}
+	return nil
+}
+
+func (r *runner) configure(e *view.Edition) (config pipeline.Config, err error) {
+	o, with := r.owner, r.owner.surroundings(r.Program, r.version, r.follows)
+	if !r.follows {
+		var pinned []string
+		if r.latest.Rows() > 0 || r.version > 1 {
+			pinned = r.latest.Lookups
+		}
+		if r.pins.digests, err = r.pinLookups(pinned); err != nil {
+			return config, err
+		}
+		o.locked(func() { o.begun = true })
+	} else if o.online && r.version != o.Catalog().Live && !r.final() {
+		// The live version has priority: half of the cores, in small steps, leave it room at any instant.
+		with.Workers, with.StepBytes = max(with.Workers/2, 1), min(with.StepBytes, followerStepBytes*max(with.Workers/2, 1))
+	}
+	config = r.pipelineConfig(o.store, e, r.options, with)
+	r.opened, config.Committed, config.Checkpointed = config.Input.Sources, r.committed, r.checkpoint
+	config.PrunedStep = func() int64 { return o.Catalog().Entry(r.version).PrunedStep }
+	if !r.follows {
+		config.Input.Lookups = r.pins.current
+		return config, nil
+	}
+	config.Input.Throttle = r.throttle
+	if config.Input.Course, err = o.Course(r.version, r.final); err != nil {
+		return config, err
+	}
+	done, total, err := o.Lag(r.version)
+	r.caughtUp.Store(r.latest.Edge && done == total)
+	return config, err
+}
+
+// surroundings returns those of a version's sources. Only the live one reports its progress to them.
+func (o *owner) surroundings(p *Program, version int, follows bool) surroundings {
+	suffix := ""
+	if follows {
+		suffix = " of " + correct.VersionName(version)
+	}
+	return surroundings{Config: o.config, archive: o.archive, follows: follows, healthOf: func(subject string) connector.Health {
+		return o.health.of(p, subject+suffix)
+	}}
+}
+
+// checkInput refuses a run that would end by itself without having found a source.
+func (p *Program) checkInput(reader *source.Reader, until source.Until) error {
+	for i, s := range p.sources {
+		switch {
+		case reader.Partitions(i) > 0:
+		case s.remote && until != source.Forever:
+			return diag.New(diag.Failed, "source %s has no input: %s does not exist", s.Name, s.shown)
+		case until == source.End || until == source.CaughtUp && !s.path.RootExists():
+			return diag.New(diag.Failed, "source %s has no input: no file matches %s", s.Name, s.shown).WithHint(relativePaths, p.name)
+		}
+	}
+	return nil
+}
+
+func (p *Program) readsServers() bool {
+	return slices.ContainsFunc(p.sources, func(s *sourceSpec) bool { return s.remote }) ||
+		slices.ContainsFunc(p.lookups, func(l *lookupSpec) bool { return l.remote })
+}
+
+// define stores the program's definition, unless it is the one that is there.
+func (r *runner) define(e *view.Edition) error {
+	definition := portable(*r.definition, r.config.State)
+	stored, err := e.Version.Definition()
+	if err == nil && stored.SQL == definition.SQL && stored.Path == definition.Path && stored.Hash() == definition.Hash() {
+		return nil
+	}
+	return e.Define(definition)
+}
+
+// execute runs new steps, until the reader ends or it is stopped.
+func (r *runner) execute() error {
+	stopRefreshing := r.refreshLookups()
+	err := r.pipeline.Run(r.ctx, r.reader, r.writer)
+	if stopRefreshing(); !r.follows {
+		err = r.explainRefusal("go on", r.options, err)
+	}
+	return cmp.Or(err, r.close())
+}
+
+func (r *runner) close() (err error) {
+	if r.writer != nil {
+		err = r.writer.Close()
+	}
+	err = errors.Join(err, closeSources(r.opened))
+	r.opened, r.reader, r.pipeline, r.writer = nil, nil, nil, nil
+	return err
+}
+
+func (r *runner) committed(step *store.Step) {
+	o, before := r.owner, r.latest.Rows()
+	r.latest.Apply(step)
+	if o.Committed(r.version, step); r.follows {
+		if step.Edge && !r.caughtUp.Swap(true) {
+			r.throttle.Set(0) // it could otherwise fall behind for good
+		}
+		return
+	}
+	o.locked(func() { o.newRows += r.latest.Rows() - before })
+	r.config.report(r.latest, r.latest)
+	for i, s := range r.opened {
+		if tracker, tracks := s.Connector.(connector.Tracker); tracks {
+			tracker.Committed(partitionsOf(r.latest.Sources[i]))
+		}
+	}
+}
+
+func partitionsOf(s store.Source) (partitions []connector.Partition) {
+	for _, p := range s.Partitions {
+		partitions = append(partitions, p.Partition)
+	}
+	return partitions
+}
+
+func (r *runner) checkpoint(step *store.Step) error {
+	err := r.owner.Checkpointed(r.version, step)
+	if r.checkpointed != nil {
+		r.checkpointed()
+	}
+	return err
+}
+
+// noteFailure records why a version that is not live has stopped, or that it has not.
+func (o *owner) noteFailure(version int, failure string) error {
+	if o.Catalog().Entry(version).Failure == failure {
+		return nil
+	}
+	return o.Update(func(c *store.Catalog) error {
+		c.Entry(version).Failure = failure
+		return nil
+	})
+}

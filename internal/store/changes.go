@@ -1,0 +1,49 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/vector"
+)
+
+// changes is the log of what restatements send to the outlet that a version began for a sink.
+func (v *Version) changes(sink int) log { return v.log(fmt.Sprintf("restated-%d", sink)) }
+
+// Changes returns a reader of that log. Ask it only for what the catalog counts.
+func (v *Version) Changes(sink int) *OutputReader { return newOutputReader(v.changes(sink)) }
+
+// A ChangeWriter appends to an outlet's log of changes.
+type ChangeWriter struct {
+	log    *appender
+	packer Packer
+	frames []byte
+	// End is how many changes the log holds, with those not yet flushed.
+	End int64
+}
+
+// NewChangeWriter continues the log after the changes that the catalog counts.
+func (v *Version) NewChangeWriter(sink int, counted int64) (*ChangeWriter, error) {
+	log, err := v.changes(sink).appendAt(counted)
+	return &ChangeWriter{log: log, End: counted}, err
+}
+
+// Append adds a block of changes, which were found at a time on the wall clock.
+func (w *ChangeWriter) Append(b *vector.Batch, time int64) error {
+	const flushBytes = 8 << 20
+	block := w.packer.Pack(b, &Step{Time: time})
+	if w.frames, w.End = disk.AppendFrame(w.frames, w.End, block.Rows, block.packed), w.End+block.Rows; len(w.frames) < flushBytes {
+		return nil
+	}
+	return w.Flush()
+}
+
+// Flush makes the changes durable.
+func (w *ChangeWriter) Flush() error {
+	frames := w.frames
+	w.frames = frames[:0]
+	return w.log.commit(frames, w.End)
+}
+
+// Close releases the log's file.
+func (w *ChangeWriter) Close() error { return w.log.close() }

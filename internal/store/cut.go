@@ -1,0 +1,107 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/vector"
+)
+
+// A Cut divides a result in two. Results of windows and joins are cut by final
+// time, and row-by-row results by offset.
+type Cut struct {
+	// Time is the last final time that is before the cut.
+	Time int64 `json:",omitempty"`
+	// Source is the lineage of the rows' source, and is empty for a cut by time.
+	Source string `json:",omitempty"`
+	// Offsets is, for each partition, the first that is after the cut. A partition
+	// that is not listed is wholly after it.
+	Offsets []int64 `json:",omitempty"`
+}
+
+// ByOffset reports whether it is a cut of row-by-row results.
+func (c *Cut) ByOffset() bool { return c.Source != "" }
+
+// Holds reports whether a row with the given order key is before the cut.
+func (c *Cut) Holds(order []*vector.Vector, row int) bool {
+	if !c.ByOffset() {
+		return order[0].Ints[row] <= c.Time
+	}
+	partition := order[1].Ints[row]
+	return partition < int64(len(c.Offsets)) && order[2].Ints[row] < c.Offsets[partition]
+}
+
+// Covers reports whether all that is before another cut of the same kind is before c.
+func (c *Cut) Covers(other *Cut) bool { return c.Time >= other.Time && Covers(c.Offsets, other.Offsets) }
+
+// Covers reports whether no partition is further along in b than in a.
+func Covers(a, b []int64) bool {
+	for i, offset := range b {
+		if i < len(a) && a[i] < offset || i >= len(a) && offset > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Later returns the first cut that covers two of one kind. Either may be nil.
+func Later(a, b *Cut) *Cut {
+	if a == nil || b != nil && len(b.Offsets) > len(a.Offsets) {
+		a, b = b, a
+	}
+	if b == nil {
+		return a
+	}
+	later := &Cut{max(a.Time, b.Time), a.Source, slices.Clone(a.Offsets)}
+	for i, offset := range b.Offsets {
+		later.Offsets[i] = max(later.Offsets[i], offset)
+	}
+	return later
+}
+
+// Earlier returns the last cut that two of one kind both cover. Either may be nil.
+func Earlier(a, b *Cut) *Cut {
+	if a == nil || b != nil && len(b.Offsets) < len(a.Offsets) {
+		a, b = b, a
+	}
+	if b == nil {
+		return a
+	}
+	earlier := &Cut{min(a.Time, b.Time), a.Source, slices.Clone(a.Offsets)}
+	for i := range earlier.Offsets {
+		earlier.Offsets[i] = min(earlier.Offsets[i], b.Offsets[i])
+	}
+	return earlier
+}
+
+// Open is the To of a span that grows with its log.
+const Open = -1
+
+// A Span is the rows [From, To) of one version's output log for a sink.
+type Span struct {
+	Version  int
+	From, To int64
+	// After and Until, if set, leave out the rows before the one and after the
+	// other, and Kept then counts the rest. Only a cut by offset needs them.
+	After, Until *Cut  `json:",omitempty"`
+	Kept         int64 `json:",omitempty"`
+}
+
+// Filtered reports whether some rows of its range are left out.
+func (s Span) Filtered() bool { return s.After != nil || s.Until != nil }
+
+// Rows returns how many rows a span that is not open holds.
+func (s Span) Rows() int64 {
+	if s.Filtered() {
+		return s.Kept
+	}
+	return s.To - s.From
+}
+
+// Join extends s by the span that follows it, and reports whether it could.
+func (s *Span) Join(next Span) bool {
+	joins := s.Version == next.Version && s.To == next.From && !s.Filtered() && !next.Filtered()
+	if joins {
+		s.To = next.To
+	}
+	return joins
+}

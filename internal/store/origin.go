@@ -1,0 +1,67 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/disk"
+)
+
+// An Origin is where a version came from. It never changes. The first version has none.
+type Origin struct {
+	// Parent is the version that was live, and ParentStep and Reach say where
+	// that stood: Reach has offsets for each source of this version.
+	Parent     int
+	ParentStep int64
+	Reach      [][]int64
+	// Since and CurrentLookups are as they were asked for.
+	Since          string `json:",omitempty"`
+	CurrentLookups bool   `json:",omitempty"`
+	// Sources and Lookups have each one's lineage. Sources of one lineage are the
+	// same input, with their partitions numbered alike.
+	Sources, Lookups []string
+	// Sinks has each one's beginning.
+	Sinks []Beginning
+	// Start is where it stands before its first step.
+	Start *Step `json:"-"`
+}
+
+// A Beginning is the part of a version's result that it takes over, and does not compute.
+type Beginning struct {
+	Cut  *Cut   `json:",omitempty"` // nil if there is no such part
+	Kept []Span `json:",omitempty"`
+}
+
+func (o *Origin) code(c *codec.Coder) {
+	asJSON(o)(c)
+	o.Start.code(c)
+}
+
+func (v *Version) originPath() string { return filepath.Join(v.path, "origin") }
+
+// Origin returns nil for the first version.
+func (v *Version) Origin() (*Origin, error) {
+	if v.Number == 1 {
+		return nil, nil
+	}
+	o := &Origin{Start: &Step{}}
+	err := load(v.files, v.originPath(), o.code)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = withWays(disk.Unreadable(v.originPath(), errors.Join(err, errMissing)))
+	}
+	return o, err
+}
+
+// Create durably makes a version that the catalog does not list yet, in place
+// of whatever an earlier attempt left.
+func (v *Version) Create(d *Definition, o *Origin, t *Timeline) error {
+	if err := v.files.RemoveAll(v.path); err != nil {
+		return err
+	}
+	if err := v.Define(d); err != nil {
+		return err
+	}
+	return errors.Join(disk.Save(v.files, v.originPath(), o.code), v.SaveTimeline(t.Encode()))
+}
