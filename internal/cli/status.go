@@ -141,6 +141,9 @@ func printSource(w io.Writer, name string, s *reprise.SourceStatus) {
 }
 
 func describeHorizon(h reprise.Horizon, topic bool) string {
+	if !h.Whole && h.CorrectableBackTo == "" {
+		return "not correctable until the results that are open now are final, because some of their input is gone"
+	}
 	input, bound := "its files", "for as long as its files are kept"
 	if topic {
 		input, bound = "its topic", "for as long as the topic keeps its records"

@@ -63,7 +63,7 @@ type SourceStatus struct {
 // A Horizon says how far back results can be corrected, as of the last step.
 type Horizon struct {
 	// CorrectableBackTo is an event time, or "now" if only results that are not
-	// final can be. It is empty if that is all of them, and they have no time.
+	// final can be. It is empty if Whole and they have no time, or if none can be.
 	CorrectableBackTo string `json:"correctable_back_to"`
 	// Whole says that this is the very beginning.
 	Whole bool `json:"correctable_from_start"`

@@ -138,7 +138,7 @@ func (f *folder) timeOf(sink string, version int, row int64) (times [2]int64, er
 }
 
 // correctable returns the event time from which the live version's results can
-// be corrected, as of its last step: "" if it has none, and "now" if only results that are not final can be.
+// be corrected, as of its last step: as a [Horizon] has it.
 func (f *folder) correctable(at *store.Step) (since string, whole bool, err error) {
 	earliest := correct.Beginning
 	if !f.Whole(at) {
@@ -148,7 +148,7 @@ func (f *folder) correctable(at *store.Step) (since string, whole bool, err erro
 		}
 		var exists bool
 		if earliest, exists = past.Earliest(false); !exists {
-			earliest = correct.Now
+			return "", false, nil
 		}
 	}
 	if earliest != correct.Beginning {

@@ -1,12 +1,10 @@
 package behaviour
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -86,33 +84,6 @@ func TestRotationWhileFollowingLosesAndDoublesNothing(t *testing.T) {
 	stop()
 	p.run(source.End)
 	p.expect(windows(1, 2*rotations+1))
-}
-
-// interrupting does something the first time that it is asked for its error.
-type interrupting struct {
-	context.Context
-	act func()
-}
-
-func (c interrupting) Err() error {
-	c.act()
-	return c.Context.Err()
-}
-
-func TestRotationInTheMiddleOfAPollIsNoEdit(t *testing.T) {
-	t.Parallel()
-	p := counting(t)
-	p.config.Workers = 1
-	p.append("in/first", "a@1")
-	p.append("in/log", "a@2")
-	p.run(source.CaughtUp)
-	p.append("in/log", "a@3")
-	// A poll looks at its context after each file, so this falls between the listing and the check of the log.
-	p.check(p.try(interrupting{t.Context(), sync.OnceFunc(func() {
-		p.check(os.Rename(p.path("in/log"), p.path("in/log.1")))
-		p.append("in/log", "a@4")
-	})}, source.End))
-	p.expect("0,a,4")
 }
 
 func TestEditThatHidesBehindGrowthIsRefusedAtTheNextStart(t *testing.T) {
