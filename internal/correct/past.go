@@ -125,7 +125,7 @@ func (p *Past) startOf(source, partition int, time int64) (start store.Point, st
 	_, latest := at.Span()
 	for _, r := range trail.Strays {
 		// One that is gone stands in the way only if time has caught up with it.
-		if before := trail.AtOrBefore(r.First); r.Latest >= time && before.Offset < start.Offset && (r.Latest <= latest || readable(at.Partitions[partition], before)) {
+		if before := trail.AtOrBefore(r.First); r.Latest >= time && before.Offset <= start.Offset && (r.Latest <= latest || readable(at.Partitions[partition], before)) {
 			return before, true
 		}
 	}
