@@ -51,6 +51,8 @@ func (p *Past) Begin(r Replay) (_ *store.Timeline, err error) {
 	if origin.Start, err = p.locate(r, needs); err != nil {
 		return nil, err
 	}
+	// Once the pipeline is live, so is every result that is handed over, however early it was computed.
+	origin.Start.Backfill = p.At.Backfill
 	if r.Since != Beginning {
 		if err := p.cut(r); err != nil {
 			return nil, err
