@@ -25,6 +25,9 @@ type ChangeWriter struct {
 // NewChangeWriter continues the log after the changes that the catalog counts.
 func (v *Version) NewChangeWriter(sink int, counted int64) (*ChangeWriter, error) {
 	log, err := v.changes(sink).appendAt(counted)
+	if err == nil {
+		log.pruned = true
+	}
 	return &ChangeWriter{log: log, End: counted}, err
 }
 
