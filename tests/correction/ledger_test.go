@@ -1,0 +1,242 @@
+package correction
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/store"
+)
+
+// A ledger works out what each sink must hold. From the state folder it takes only
+// which decisions were made, since a crash hides that, and where a replay was cut, which it checks.
+type ledger struct {
+	*site
+	input
+	written  map[string]pipeline // by SQL
+	versions []*version
+	live     *version
+	entered  int // events of the audit trail
+	rates    int // changes of the lookup
+	accounts map[string]*account
+	// unfinished says that a switch may not have been carried out yet.
+	unfinished bool
+}
+
+// An account is what is known of one sink.
+type account struct {
+	// shares has each way in which its rows may be owned. There are several where
+	// a cut depends on timing, or on what an earlier handover promised.
+	shares []*share
+	// promises is the seconds up to which results may have been published or promised.
+	promises []int
+	restated bool
+}
+
+func (l *ledger) open(first pipeline) {
+	l.live, l.accounts = l.install(first), map[string]*account{}
+	for _, q := range first.sinks {
+		l.accounts[q.name] = &account{shares: l.live.whole[q.name]}
+	}
+}
+
+func (l *ledger) install(p pipeline) *version {
+	v := &version{pipeline: p, number: len(l.versions) + 1, whole: map[string][]*share{}, left: map[string][]*share{}}
+	for _, q := range p.sinks {
+		v.whole[q.name] = []*share{{owner: v}}
+	}
+	l.versions = append(l.versions, v)
+	return v
+}
+
+// enter takes in the decisions that are new. Each was made at one of the moments.
+func (l *ledger) enter(moments []moment) {
+	events := l.catalog().Events
+	if len(events) < l.entered {
+		l.Fatalf("%d decisions have been forgotten", l.entered-len(events))
+	}
+	for _, event := range events[l.entered:] {
+		switch event.Act {
+		case "reprocess":
+			l.enterVersion(l.store().Version(event.Version), moments[0])
+		case "promote", "rollback":
+			next := l.versions[event.Version-1]
+			for i, q := range next.sinks {
+				l.enterSwitch(i, next, correct.Policy(event.Sinks[q.name].Policy), moments)
+			}
+			l.live, l.unfinished = next, true
+		}
+	}
+	l.entered = len(events)
+}
+
+func (l *ledger) enterVersion(stored *store.Version, at moment) {
+	definition, err := stored.Definition()
+	l.check(err)
+	from, err := stored.Origin()
+	l.check(err)
+	v := l.install(l.written[definition.SQL])
+	if v.rates = l.live.rates; from.CurrentLookups {
+		v.rates = l.rates
+	}
+	if from.Since == "" {
+		return
+	}
+	since := math.MaxInt
+	if parsed, err := time.Parse(time.DateTime, from.Since); err == nil {
+		since = int(parsed.Unix()) - origin
+	}
+	for i, q := range v.sinks {
+		v.whole[q.name] = nil
+		for _, earlier := range l.accounts[q.name].shares {
+			s := &share{owner: v, earlier: earlier}
+			if cut := from.Sinks[i].Cut; q.kind == rowByRow {
+				s.rows = l.rowsBefore(cut, since, at)
+			} else if s.second = int(cut.Time/1e6) - origin; s.second > since {
+				l.Fatalf("sink %s is cut at %s, which is after --since", q.name, timestamp(s.second))
+			} else if s.second%q.grid() != 0 || s.second%earlier.ownerAt(s.second).sinks[i].grid() != 0 {
+				continue // no sink can be right with a cut through a window
+			}
+			v.whole[q.name] = append(v.whole[q.name], s)
+		}
+	}
+}
+
+// rowsBefore turns a cut by offsets into counts, and checks that it leaves no row from a time on uncorrected.
+func (l *ledger) rowsBefore(cut *store.Cut, since int, at moment) moment {
+	rows := make(moment, len(l.input.files))
+	for file, offset := range cut.Offsets {
+		for _, e := range l.input.files[file] {
+			if int64(e.offset) >= offset {
+				break
+			}
+			if rows[file]++; e.second >= since && e.second < farFuture {
+				l.Fatalf("row %d is at or after --since, and is not replayed", e.id)
+			}
+		}
+		if since == math.MaxInt && rows[file] != at[file] {
+			l.Fatalf("--since now cuts file %d after %d of the %d rows that were read", file, rows[file], at[file])
+		}
+	}
+	return rows
+}
+
+func (l *ledger) enterSwitch(sink int, next *version, policy correct.Policy, moments []moment) {
+	old, q := l.live.sinks[sink], next.sinks[sink]
+	a, grid := l.accounts[q.name], q.grid()
+	for grid%old.grid() != 0 {
+		grid += q.grid()
+	}
+	var shares []*share
+	switch policy {
+	case correct.Forward:
+		for _, earlier := range a.shares {
+			shares = append(shares, l.handovers(sink, earlier, next, grid, moments)...)
+		}
+	case correct.Restate:
+		shares, a.restated = next.whole[q.name], true
+	default:
+		shares, l.live.left[q.name] = next.whole[q.name], a.shares
+	}
+	// A swap back finds the output as it was left, and so does any policy that calls a swap off.
+	if policy == correct.Swap || l.unfinished {
+		shares = slices.Concat(shares, next.left[q.name])
+	}
+	for _, m := range moments {
+		a.promises = append(a.promises, l.live.closed(&l.input, old, m))
+	}
+	for _, second := range a.promises {
+		a.promises = append(a.promises, ceiling(second, q.grid()), ceiling(second, grid))
+	}
+	a.shares, a.promises = shares, slices.Compact(slices.Sorted(slices.Values(a.promises)))
+}
+
+// handovers returns the cuts at which a sink can go forward. At its first switch, and at a known moment, there is one.
+func (l *ledger) handovers(sink int, earlier *share, next *version, grid int, moments []moment) (shares []*share) {
+	old := l.live.sinks[sink]
+	var seconds []int
+	for _, m := range moments {
+		if old.kind == rowByRow {
+			shares = append(shares, &share{owner: next, earlier: earlier, rows: m})
+			continue
+		}
+		least := max(l.live.closed(&l.input, old, m), earlier.second)
+		for _, whole := range next.whole[old.name] {
+			least = max(least, whole.second)
+		}
+		for _, promised := range append([]int{least}, l.accounts[old.name].promises...) {
+			seconds = append(seconds, ceiling(max(least, promised), grid))
+		}
+	}
+	for _, second := range slices.Compact(slices.Sorted(slices.Values(seconds))) {
+		shares = append(shares, &share{owner: next, earlier: earlier, second: second})
+	}
+	return shares
+}
+
+// audit requires of a sink, once the input has ended, no lost, doubled or stale row.
+func (l *ledger) audit(sink int) {
+	q := l.live.sinks[sink]
+	a, messages := l.accounts[q.name], l.messages(q.name)
+	got, err := fold(messages, q.keyColumns(), q.key == recurring)
+	if err != nil {
+		l.Fatalf("sink %s: %v", q.name, err)
+	}
+	columns := []string{"window_start", "label", "n", "ids", "id", "origin", "partner", "amount"}
+	if !a.restated {
+		if got = messages; q.marks {
+			columns = append(columns, "reprise_version")
+		}
+	}
+	computed := map[*version][]result{}
+	for _, v := range l.versions {
+		computed[v] = v.compute(&l.input, v.sinks[sink])
+	}
+	nearest := "no cut is a boundary in both versions"
+	for i, s := range a.shares {
+		want := s.results(&l.input, func(v *version) []result { return computed[v] })
+		if a.restated && q.key == recurring {
+			last := map[string]result{}
+			for _, r := range want {
+				last[r.pick(q.keyColumns()...)] = r
+			}
+			want = slices.Collect(maps.Values(last))
+		}
+		faults := l.compare(got, want, columns)
+		if len(faults) == 0 {
+			return
+		}
+		if told := fmt.Sprintf("as %v:\n%s", s, strings.Join(faults, "\n")); i == 0 || len(told) < len(nearest) {
+			nearest = told
+		}
+	}
+	l.Fatalf("sink %s is wrong in each of %d ways to own its rows; nearest is %.1500s", q.name, len(a.shares), nearest)
+}
+
+// compare lets a row that is kept from another version lack the extra column, which a swap may have dropped.
+func (l *ledger) compare(got []record, want []result, columns []string) (faults []string) {
+	wanted := map[string]result{}
+	for _, r := range want {
+		r.record["reprise_version"] = fmt.Sprint(r.owner.number)
+		wanted[r.pick(columns...)] = r
+	}
+	for _, r := range got {
+		id := r.pick(columns...)
+		switch match, present := wanted[id]; {
+		case !present:
+			faults = append(faults, "stale or doubled: "+id)
+		case r["extra"] != match.record["extra"] && (r["extra"] != "" || match.owner == l.live):
+			faults = append(faults, "wrong columns: "+id)
+		}
+		delete(wanted, id)
+	}
+	for id := range wanted {
+		faults = append(faults, "lost: "+id)
+	}
+	slices.Sort(faults)
+	return faults
+}

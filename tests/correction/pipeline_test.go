@@ -1,0 +1,164 @@
+package correction
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/internal/correct"
+)
+
+func choose[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+// A pipeline is what a SQL file means. Lengths of time are in seconds.
+type pipeline struct {
+	name  string // of the file, once it is written
+	delay int
+	sinks []query
+}
+
+// The kinds of query, and of a sink's key.
+const (
+	windows, rowByRow, innerJoin, leftJoin, fullJoin = "windows", "rows", "INNER", "LEFT", "FULL"
+	keyless, unique, recurring                       = "keyless", "unique", "recurring"
+)
+
+// A query is one sink.
+type query struct {
+	name, kind, key, format string
+	policy                  correct.Policy
+	marks, lookup, slow     bool
+
+	size         int    // of a window, or a join's band
+	group, field string // the columns that are grouped by, and added up
+	least        int    // the filter
+	factor       int
+	valueType    string
+	extra        bool // it has one more column
+}
+
+func (q query) joins() bool { return q.kind != windows && q.kind != rowByRow }
+
+func (p pipeline) any(has func(query) bool) bool { return slices.ContainsFunc(p.sinks, has) }
+
+func (p pipeline) readsIgnoredField() bool {
+	return p.any(func(q query) bool { return q.field == "w" })
+}
+
+func randomPipeline(random *rand.Rand) pipeline {
+	p := pipeline{delay: choose(random, 0, 3, 12)}
+	for i := range choose(random, 1, 1, 2, 3) {
+		q := query{
+			name: fmt.Sprint("s", i), kind: choose(random, windows, windows, windows, rowByRow, rowByRow, innerJoin, leftJoin, fullJoin),
+			key: choose(random, keyless, unique, recurring), format: choose(random, "csv", "json", "json"),
+			policy: choose(random, "", "", "", "", correct.Swap, correct.Restate, correct.Forward),
+			size:   choose(random, 5, 10, 20), group: "k", field: "v", least: choose(random, 0, 0, 3), factor: 1, valueType: "BIGINT", extra: random.IntN(2) == 0,
+		}
+		if q.joins() && q.key == recurring {
+			q.key = unique
+		}
+		q.marks, q.lookup = q.key == keyless || random.IntN(2) == 0, !q.joins() && random.IntN(3) == 0
+		q.slow = random.IntN(4) == 0
+		p.sinks = append(p.sinks, q)
+	}
+	return p
+}
+
+// fixed returns the pipeline with a few changes, which may come to nothing.
+func (p pipeline) fixed(random *rand.Rand) pipeline {
+	p.sinks = slices.Clone(p.sinks)
+	for range 1 + random.IntN(3) {
+		switch q := &p.sinks[random.IntN(len(p.sinks))]; random.IntN(11) {
+		case 0, 1, 2:
+			p.delay = choose(random, 0, 3, 12, 30)
+		case 3, 4:
+			q.size = choose(random, 5, 10, 15, 20)
+		case 5:
+			q.group = choose(random, "k", "g")
+		case 6:
+			q.least = choose(random, 0, 3, 6, 100)
+		case 7:
+			q.factor++
+		case 8:
+			q.valueType = choose(random, "BIGINT", "DOUBLE", "DECIMAL(18,2)", "INTEGER")
+		case 9:
+			q.extra = !q.extra
+		case 10:
+			q.field = choose(random, "v", "w", "w")
+		}
+	}
+	return p
+}
+
+func (q query) keyColumns() []string {
+	switch {
+	case q.key == keyless:
+		return []string{"reprise_id"}
+	case q.joins():
+		return []string{"id", "partner"}
+	case q.kind == windows && q.key == unique:
+		return []string{"window_start", "label"}
+	case q.kind == windows:
+		return []string{"label"}
+	case q.key == unique:
+		return []string{"id"}
+	default:
+		// The order of rows from different files depends on when they arrive.
+		return []string{"origin", "label"}
+	}
+}
+
+func (p pipeline) sql() string {
+	var sql strings.Builder
+	declare := func(name, more string) {
+		fmt.Fprintf(&sql, `CREATE SOURCE %s (id BIGINT, origin BIGINT, ts TIMESTAMP, k VARCHAR, g VARCHAR, v BIGINT%s, WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND)
+WITH (connector = 'file', path = '%[1]s/*.jsonl', format = 'json', idle_timeout = '1000 days');
+`, name, more, p.delay)
+	}
+	if p.readsIgnoredField() {
+		declare("events", ", w BIGINT")
+	} else {
+		declare("events", "")
+	}
+	if p.any(query.joins) {
+		declare("answers", "")
+	}
+	if p.any(func(q query) bool { return q.lookup }) {
+		sql.WriteString("CREATE LOOKUP rates (name VARCHAR PRIMARY KEY, rate BIGINT) WITH (connector = 'file', path = 'rates.csv', format = 'csv');\n")
+	}
+	for _, q := range p.sinks {
+		options := fmt.Sprintf("connector = 'file', path = 'out/%s', format = '%s', part_rows = '40', marks = '%t'", q.name, q.format, q.marks)
+		if q.key != keyless {
+			options += ", key = '" + strings.Join(q.keyColumns(), ", ") + "'"
+		}
+		if q.slow {
+			options += ", rate = '1000'"
+		}
+		if q.policy != "" {
+			options += ", corrections = '" + string(q.policy) + "'"
+		}
+		fmt.Fprintf(&sql, "CREATE SINK %s WITH (%s) AS\n%s;\n", q.name, options, q.sql())
+	}
+	return sql.String()
+}
+
+func (q query) sql() string {
+	value, lookup, extra := fmt.Sprintf("e.%s * %d", q.field, q.factor), "", ""
+	if q.lookup {
+		value, lookup = value+" * r.rate", " JOIN rates r ON e.k = r.name"
+	}
+	if q.extra {
+		extra = ", 7 AS extra"
+	}
+	switch q.kind {
+	case windows:
+		return fmt.Sprintf(`SELECT window_start, e.%s AS label, count(*) AS n, sum(e.id) AS ids, CAST(sum(%s) AS %s) AS amount%s
+FROM TUMBLE(events, ts, INTERVAL '%d' SECOND) e%s WHERE e.v >= %d GROUP BY window_start, e.%[1]s`, q.group, value, q.valueType, extra, q.size, lookup, q.least)
+	case rowByRow:
+		return fmt.Sprintf("SELECT e.id, e.origin, e.%s AS label, CAST(%s AS %s) AS amount%s FROM events e%s WHERE e.v >= %d", q.group, value, q.valueType, extra, lookup, q.least)
+	default:
+		return fmt.Sprintf(`SELECT e.id, a.id AS partner, CAST(%s AS %s) AS amount%s FROM (SELECT * FROM events WHERE v >= %d) e %s JOIN answers a
+ON e.%s = a.%[6]s AND a.ts BETWEEN e.ts AND e.ts + INTERVAL '%d' SECOND`, value, q.valueType, extra, q.least, q.kind, q.group, q.size)
+	}
+}
