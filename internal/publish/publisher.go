@@ -55,6 +55,7 @@ type Publisher struct {
 	Opened            atomic.Bool
 
 	target  *Target // nil while the sink is closed
+	last    *Target // outlives that
 	reading *reading
 	marks   [][]*vector.Vector
 	refuser *store.Refuser
@@ -88,7 +89,7 @@ func (f Feed) Find(row int64) (leg int, into int64) {
 func (p *Publisher) do(ctx context.Context, feed Feed, act func() error) error {
 	return connector.Retry(ctx, p.Health, func() (err error) {
 		if p.target == nil {
-			if err = p.open(ctx, feed, p.Writer); err == nil {
+			if err = p.reopen(ctx, feed); err == nil {
 				p.Health(nil)
 			}
 		}
@@ -145,11 +146,18 @@ func (p *Publisher) Inherit(ctx context.Context, feed Feed, legacy connector.Leg
 	})
 }
 
-func (p *Publisher) open(ctx context.Context, feed Feed, writer int) error {
-	target, err := p.Connect(writer)
-	if err != nil {
-		return err
+// reopen opens the very sink that was last open, if any, since only that can tell whether another process has come in between.
+func (p *Publisher) reopen(ctx context.Context, feed Feed) (err error) {
+	if p.last == nil {
+		if p.last, err = p.Connect(p.Writer); err != nil {
+			return err
+		}
 	}
+	return p.open(ctx, feed, p.last)
+}
+
+func (p *Publisher) open(ctx context.Context, feed Feed, target *Target) error {
+	p.last = target
 	cursor, err := target.Sink.Open(ctx, p.Owner, p.Home.Number)
 	if err != nil {
 		return err

@@ -65,8 +65,7 @@ func (p *Publisher) turnTo(ctx context.Context, feed Feed) error {
 			p.reading.Span.To = feed.Legs[number].To
 			return nil
 		}
-		writer := feed.Legs[number].Writer
-		target, err := p.Connect(writer)
+		target, err := p.Connect(feed.Legs[number].Writer)
 		if err != nil {
 			return err
 		}
@@ -80,7 +79,7 @@ func (p *Publisher) turnTo(ctx context.Context, feed Feed) error {
 		if err := p.Close(); err != nil {
 			return err
 		}
-		if err := p.open(ctx, feed, writer); err != nil || p.Sent.Load() == feed.Rows() {
+		if err := p.open(ctx, feed, target); err != nil || p.Sent.Load() == feed.Rows() {
 			return err
 		}
 	}

@@ -5,9 +5,11 @@ package sink
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -122,7 +124,15 @@ func (p *pipeline) catchesUp() {
 }
 
 func (p *pipeline) copyState(to string) {
-	must(p, os.CopyFS(p.path(to), os.DirFS(p.path(".reprise"))))
+	must(p, os.CopyFS(p.path(to), withoutSockets{os.DirFS(p.path(".reprise"))}))
+}
+
+// withoutSockets hides the control socket, which cannot be copied.
+type withoutSockets struct{ fs.FS }
+
+func (w withoutSockets) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(w.FS, name)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type() == fs.ModeSocket }), err
 }
 
 // A process is a run of the binary.
