@@ -118,7 +118,7 @@ func (r *Reader) Next(ctx context.Context) (*Step, error) {
 	if err := r.giveWay(ctx); err != nil {
 		return nil, err
 	}
-	rows := r.rows()
+	rows, quota := r.rows(), r.quota()
 	step, err := r.next(ctx)
 	if err != nil {
 		return nil, err
@@ -127,7 +127,8 @@ func (r *Reader) Next(ctx context.Context) (*Step, error) {
 		r.computed = make(chan struct{})
 		step.released = r.computed
 	}
-	if r.Throttle != nil {
+	// A step that was cut for a higher rate would hold up the next for long.
+	if r.Throttle != nil && r.quota() >= quota {
 		err = r.Throttle.Wait(ctx, int(r.rows()-rows))
 	}
 	return step, err

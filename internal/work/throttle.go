@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"math"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 )
@@ -11,35 +12,40 @@ import (
 const sharesPerSecond = 20
 
 // A Throttle paces rows. It is safe for concurrent use.
-type Throttle struct{ limiter *rate.Limiter }
+//
+// Each rate has a limiter of its own, since rows that were taken at a high rate would take long to pay for at a low one.
+type Throttle struct{ limiter atomic.Pointer[rate.Limiter] }
 
 // NewThrottle returns a throttle with no limit.
-func NewThrottle() *Throttle { return &Throttle{rate.NewLimiter(rate.Inf, 0)} }
+func NewThrottle() *Throttle {
+	t := &Throttle{}
+	t.Set(0)
+	return t
+}
 
 // Set allows so many rows a second, or any number for 0.
 func (t *Throttle) Set(rows int64) {
+	limit := rate.Limit(rows)
 	if rows == 0 {
-		t.limiter.SetLimit(rate.Inf)
-	} else if rate.Limit(rows) != t.limiter.Limit() {
+		limit = rate.Inf
+	}
+	if old := t.limiter.Load(); old == nil || old.Limit() != limit {
 		// Room for a second share makes up for a caller that comes back late.
-		t.limiter.SetBurst(2 * share(rate.Limit(rows)))
-		t.limiter.SetLimit(rate.Limit(rows))
+		t.limiter.Store(rate.NewLimiter(limit, 2*share(limit)))
 	}
 }
 
 func share(limit rate.Limit) int { return int(max(min(limit/sharesPerSecond, math.MaxInt32), 1)) }
 
 // Share returns how many rows to handle at a time.
-func (t *Throttle) Share() int { return share(t.limiter.Limit()) }
+func (t *Throttle) Share() int { return share(t.limiter.Load().Limit()) }
 
-// Wait returns once so many more rows are allowed.
+// Wait returns once so many more rows are allowed, or the rate has changed.
 func (t *Throttle) Wait(ctx context.Context, rows int) error {
-	for rows > 0 && ctx.Err() == nil {
-		// It fails if the rate has just been lowered, or if ctx is about to end.
-		if some := min(rows, t.Share()); t.limiter.WaitN(ctx, some) == nil {
-			rows -= some
-		} else if _, ends := ctx.Deadline(); ends && some <= t.limiter.Burst() {
-			<-ctx.Done()
+	for limiter := t.limiter.Load(); rows > 0 && ctx.Err() == nil && limiter == t.limiter.Load(); {
+		some := min(rows, share(limiter.Limit()))
+		if rows -= some; limiter.WaitN(ctx, some) != nil {
+			<-ctx.Done() // it fails only if ctx has ended, or is about to
 		}
 	}
 	return ctx.Err()
