@@ -99,9 +99,10 @@ func (f *folder) oldestReplayable(e *view.Edition, latest *store.Step) (*store.C
 	whole := func(from *store.Step) bool {
 		for i, source := range latest.Sources {
 			for index, p := range source.Partitions {
-				offset := p.First
+				// A gap that was accepted is not read again.
+				offset := p.First + p.Lost
 				if read := from.Sources[i].Partitions; index < len(read) {
-					offset = read[index].Offset
+					offset = read[index].Offset + p.Lost - read[index].Lost
 				}
 				if offset < p.Oldest {
 					return false

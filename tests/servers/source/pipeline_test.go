@@ -113,7 +113,7 @@ func TestLostOffsets(t *testing.T) {
 	s.expect(catchUp+" --accept-gap", 0)
 	s.expect(catchUp, 0)
 	s.wantResult("0 1 2 7")
-	s.expect("verify", 1, s.topic+"[0] no longer has its offsets 0 to 2")
+	s.expect("verify", 0, "replaying 1 row", "past the horizon")
 }
 
 func TestLatestWithAnAddedPartition(t *testing.T) {
