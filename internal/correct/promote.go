@@ -194,7 +194,19 @@ func (p *promotion) retry(sink string, policy Policy) string {
 	if p.Act == "rollback" {
 		words = []string{"rollback"}
 	}
-	return p.Command(append(words, "--corrections", sink+"="+string(policy))...)
+	command := p.Command(append(words, "--corrections", sink+"="+string(policy))...)
+	if !p.InPlace && !p.Deploy {
+		return command
+	}
+	// The refusal has kept the version from being made.
+	words = []string{"reprocess", p.next.Definition.Path}
+	if since := p.next.Origin.Since; since != "" {
+		words = append(words, "--since", since)
+	}
+	if p.next.Origin.CurrentLookups {
+		words = append(words, "--lookups", "current")
+	}
+	return p.Command(words...) + ", then " + command
 }
 
 // policy chooses how a sink that stays in one place is corrected, and refuses what it cannot take.
