@@ -35,6 +35,8 @@ type account struct {
 	// promises is the seconds up to which results may have been published or promised.
 	promises []int
 	restated bool
+	// narrowed says that a swap has written kept rows without the extra column. No restatement gives it back to them.
+	narrowed bool
 }
 
 func (l *ledger) open(first pipeline) {
@@ -98,12 +100,27 @@ func (l *ledger) enterVersion(stored *store.Version, at moment) {
 				s.rows = l.rowsBefore(cut, since, at)
 			} else if s.second = int(cut.Time/1e6) - origin; s.second > since {
 				l.Fatalf("sink %s is cut at %s, which is after --since", q.name, timestamp(s.second))
-			} else if s.second%q.grid() != 0 || s.second%earlier.ownerAt(s.second).sinks[i].grid() != 0 {
+			} else if s.second%q.grid() != 0 || l.splitsWindow(i, earlier, s.second) {
 				continue // no sink can be right with a cut through a window
 			}
 			v.whole[q.name] = append(v.whole[q.name], s)
 		}
 	}
+}
+
+// computer returns what gives any version's results for a sink, over the input so far.
+func (l *ledger) computer(sink int) func(*version) []result {
+	computed := map[*version][]result{}
+	for _, v := range l.versions {
+		computed[v] = v.compute(&l.input, v.sinks[sink])
+	}
+	return func(v *version) []result { return computed[v] }
+}
+
+func (l *ledger) splitsWindow(sink int, published *share, second int) bool {
+	return slices.ContainsFunc(published.results(&l.input, l.computer(sink)), func(r result) bool {
+		return r.final > second && r.final-r.owner.sinks[sink].grid() < second
+	})
 }
 
 // rowsBefore turns a cut by offsets into counts, and checks that it leaves no row from a time on uncorrected.
@@ -141,6 +158,7 @@ func (l *ledger) enterSwitch(sink int, next *version, policy correct.Policy, mom
 		shares, a.restated = next.whole[q.name], true
 	default:
 		shares, l.live.left[q.name] = next.whole[q.name], a.shares
+		a.narrowed = a.narrowed || !q.extra && slices.ContainsFunc(shares, func(s *share) bool { return s.earlier != nil })
 	}
 	// A swap back finds the output as it was left, and so does any policy that calls a swap off.
 	if policy == correct.Swap || l.unfinished {
@@ -192,13 +210,9 @@ func (l *ledger) audit(sink int) {
 			columns = append(columns, "reprise_version")
 		}
 	}
-	computed := map[*version][]result{}
-	for _, v := range l.versions {
-		computed[v] = v.compute(&l.input, v.sinks[sink])
-	}
-	nearest := "no cut is a boundary in both versions"
+	computed, nearest := l.computer(sink), "no cut is a boundary in both versions"
 	for i, s := range a.shares {
-		want := s.results(&l.input, func(v *version) []result { return computed[v] })
+		want := s.results(&l.input, computed)
 		if a.restated && q.key == recurring {
 			last := map[string]result{}
 			for _, r := range want {
@@ -206,7 +220,7 @@ func (l *ledger) audit(sink int) {
 			}
 			want = slices.Collect(maps.Values(last))
 		}
-		faults := l.compare(got, want, columns)
+		faults := a.compare(got, want, columns)
 		if len(faults) == 0 {
 			return
 		}
@@ -217,8 +231,7 @@ func (l *ledger) audit(sink int) {
 	l.Fatalf("sink %s is wrong in each of %d ways to own its rows; nearest is %.1500s", q.name, len(a.shares), nearest)
 }
 
-// compare lets a row that is kept from another version lack the extra column, which a swap may have dropped.
-func (l *ledger) compare(got []record, want []result, columns []string) (faults []string) {
+func (a *account) compare(got []record, want []result, columns []string) (faults []string) {
 	wanted := map[string]result{}
 	for _, r := range want {
 		r.record["reprise_version"] = fmt.Sprint(r.owner.number)
@@ -229,7 +242,7 @@ func (l *ledger) compare(got []record, want []result, columns []string) (faults 
 		switch match, present := wanted[id]; {
 		case !present:
 			faults = append(faults, "stale or doubled: "+id)
-		case r["extra"] != match.record["extra"] && (r["extra"] != "" || match.owner == l.live):
+		case r["extra"] != match.record["extra"] && (r["extra"] != "" || !a.narrowed):
 			faults = append(faults, "wrong columns: "+id)
 		}
 		delete(wanted, id)

@@ -241,14 +241,6 @@ func (s *share) isAfter(in *input, r result) bool {
 	return slices.Index(in.files[r.from.file], r.from) >= s.rows[r.from.file]
 }
 
-// ownerAt returns the version that has the results which are final at a second.
-func (s *share) ownerAt(second int) *version {
-	if s.earlier != nil && second <= s.second {
-		return s.earlier.ownerAt(second)
-	}
-	return s.owner
-}
-
 func (s *share) results(in *input, computed func(*version) []result) []result {
 	own := slices.Clone(computed(s.owner))
 	if s.earlier == nil {

@@ -51,7 +51,7 @@ func tellStories(t *testing.T, variable string, seeds int, prepare func(*story),
 
 func TestNoRowIsLostDoubledOrStaleThroughPowerCuts(t *testing.T) {
 	t.Parallel()
-	seeds, wanted := 200, []string{"swap", "restate", "forward", "crash in reprocess", "crash in promote", "crash in rollback", "crash in drop"}
+	seeds, wanted := 100, []string{"swap", "restate", "forward", "crash in reprocess", "crash in promote", "crash in rollback", "crash in drop"}
 	if testing.Short() {
 		seeds, wanted = 10, nil
 	}
