@@ -51,6 +51,8 @@ func runChild(task string, args []string) error {
 			fmt.Print(rows)
 			return err
 		})
+	case task == "join" && len(args) == 2:
+		return withDuckDB(func(db *sql.DB) error { return timeJoins(db, args[0], args[1]) })
 	case task == "read" && len(args) == 2:
 		return readTopic(args[0], args[1])
 	case task == "copy" && len(args) == 2:

@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -17,8 +15,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/reprise/reprise/oracle"
 )
 
 const drainTarget = 0.7
@@ -36,7 +32,8 @@ func newProducer() (*kgo.Client, error) {
 // newTopic creates a topic with a partition for each file of orders, and waits for their leaders.
 func newTopic(ctx context.Context, client *kgo.Client, purpose string) (string, error) {
 	admin, topic := kadm.NewClient(client), "bench-"+purpose+"-"+rand.Text()[:8]
-	if _, err := admin.CreateTopic(ctx, fileCount, 1, nil, topic); err != nil {
+	week := "604800000" // Kafka's default, which a horizon can exceed
+	if _, err := admin.CreateTopic(ctx, fileCount, 1, map[string]*string{"retention.ms": &week}, topic); err != nil {
 		return "", err
 	}
 	return backoff.Retry(ctx, func() (string, error) {
@@ -50,46 +47,57 @@ func kafkaOptions(topic string) string {
 }
 
 // drain races a tumble over a full topic against a loop that only reads it.
-func (b serverBench) drain(ctx context.Context, name string) error {
+func (b flatBench) drain(ctx context.Context, name string) error {
 	topic, err := b.fillTopic(ctx)
 	if err != nil {
 		return err
 	}
-	sink := fmt.Sprintf("CREATE SINK result WITH (connector = 'file', path = '%s', format = 'csv') AS\n%s", sinkFolder, fmt.Sprintf(tumbleQuery, "merchant"))
-	if err := b.writePipeline(name, kafkaOptions(topic)+", horizon = 'source'", sink); err != nil {
+	if err := b.writePipeline(name, kafkaOptions(topic)+", horizon = 'source'", fileSink(fmt.Sprintf(tumbleQuery, "merchant"))); err != nil {
 		return err
 	}
 	folder := b.input.folder()
 	return b.race(contest{
 		name: name, rows: b.input.rows, target: drainTarget, bare: []string{"read", topic, strconv.Itoa(b.input.rows)},
 		reset: func() error { return removeResults(folder) },
-		check: func() error {
-			return b.withAnswer(ordersFolder, fmt.Sprintf(tumbleDuckDB, "merchant"), func(db *sql.DB, answer string) error {
-				_, err := compare(db, filepath.Join(folder, sinkFolder, "current", "part-*.csv"), answer)
-				return err
-			})
-		},
+		check: func() error { return b.checkResult(ordersFolder, fmt.Sprintf(tumbleDuckDB, "merchant")) },
 	})
 }
 
-// withAnswer has DuckDB write the result of a query over a folder of orders, and passes on the CSV file's path.
-func (b serverBench) withAnswer(orders, query string, use func(db *sql.DB, path string) error) error {
-	db, err := oracle.Open()
+// archive races a drain that copies the topic against one that does not.
+func (b flatBench) archive(ctx context.Context, name string) error {
+	topic, err := b.fillTopic(ctx)
 	if err != nil {
 		return err
 	}
-	defer db.Close()
-	path := filepath.Join(b.input.folder(), duckdbResult)
-	_, err = db.Exec(fmt.Sprintf("CREATE VIEW orders AS FROM read_json(%s, format = 'newline_delimited', columns = %s); COPY (%s) TO %s (HEADER)",
-		quoted(filepath.Join(b.input.folder(), orders, "*.jsonl")), duckdbColumns(b.input.schema.orderColumns), query, quoted(path)))
-	if err != nil {
+	var samples [2][]sample
+	for range b.runs {
+		for i, horizon := range []string{"source", "90 days"} {
+			if err := b.writePipeline(name, kafkaOptions(topic)+", horizon = "+quoted(horizon), fileSink(fmt.Sprintf(tumbleQuery, "merchant"))); err != nil {
+				return err
+			}
+			cost, err := b.runAnew(name)
+			if err != nil {
+				return err
+			}
+			samples[i] = append(samples[i], cost)
+		}
+	}
+	status, statusErr := b.status()
+	input, sizeErr := b.inputBytes(ordersFolder)
+	if err := errors.Join(statusErr, sizeErr, b.checkResult(ordersFolder, fmt.Sprintf(tumbleDuckDB, "merchant"))); err != nil {
 		return err
 	}
-	return use(db, path)
+	if status.Disk.Archive == 0 {
+		return errors.New("nothing was archived")
+	}
+	plain, archiving := medians(samples[0]), medians(samples[1])
+	printRow(name+", against none", b.input.rows, archiving, plain, percent(plain.wall/archiving.wall), "", "")
+	printRow(name+", against the JSON's size", b.input.rows, mebibytes(status.Disk.Archive), mebibytes(input), percent(float64(status.Disk.Archive)/float64(input)), "", "")
+	return removeResults(b.input.folder())
 }
 
 // fillTopic copies each file of orders to a partition of a new topic.
-func (b serverBench) fillTopic(ctx context.Context) (string, error) {
+func (b flatBench) fillTopic(ctx context.Context) (string, error) {
 	client, err := newProducer()
 	if err != nil {
 		return "", err

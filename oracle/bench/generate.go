@@ -108,23 +108,39 @@ func (d dataset) files() []inputFile {
 	files := []inputFile{{filepath.Join(d.folder(), merchantsFile), d.writeMerchants}}
 	add := func(folder string, count int, next func(*rand.Rand, int, int) event, form func(*rowWriter, event)) {
 		for file := range count {
-			stream := uint64(len(files))
-			files = append(files, inputFile{d.part(folder, file), func(out io.Writer, lines int) error {
-				w, err := d.newRowWriter(stream)
-				for line := 0; line < lines && err == nil; line++ {
-					form(w, next(w.random, file, line))
-					if len(w.buffer) >= bufferBytes || line == lines-1 {
-						_, err = out.Write(w.buffer)
-						w.buffer = w.buffer[:0]
-					}
-				}
-				return err
-			}})
+			files = append(files, d.rowFile(d.part(folder, file), uint64(len(files)), func(w *rowWriter, line int) { form(w, next(w.random, file, line)) }))
 		}
 	}
 	add(ordersFolder, fileCount, nextOrder, d.schema.order)
 	add(paymentsFolder, paidFileCount, nextPayment, d.schema.payment)
 	return files
+}
+
+// rowFile is a file whose lines draw on a stream of random numbers of their own.
+func (d dataset) rowFile(path string, stream uint64, row func(w *rowWriter, line int)) inputFile {
+	return inputFile{path, func(out io.Writer, lines int) error {
+		w, err := d.newRowWriter(stream)
+		for line := 0; line < lines && err == nil; line++ {
+			if row(w, line); len(w.buffer) >= bufferBytes || line == lines-1 {
+				_, err = out.Write(w.buffer)
+				w.buffer = w.buffer[:0]
+			}
+		}
+		return err
+	}}
+}
+
+// writeOrders writes so many orders, in a form that one shape needs, to a folder that it must remove.
+func (d dataset) writeOrders(folder string, rows int, form func(*rowWriter, event)) error {
+	if err := os.MkdirAll(filepath.Join(d.folder(), folder), 0o777); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for file := range fileCount {
+		input := d.rowFile(d.part(folder, file), uint64(file), func(w *rowWriter, line int) { form(w, nextOrder(w.random, file, line)) })
+		group.Go(func() error { return input.create(rows / fileCount) })
+	}
+	return group.Wait()
 }
 
 // create syncs the file, so that its pages are not written out during a timed run.

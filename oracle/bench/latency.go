@@ -2,13 +2,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,85 +25,105 @@ const (
 )
 
 // latency measures the time from produce to committed read through a filter, at a steady rate.
-func (b serverBench) latency(ctx context.Context, name string) error {
-	w, err := b.input.newRowWriter(0)
+func (b flatBench) latency(ctx context.Context, name string) error {
+	timed := min(b.input.rows, maxTimedRows)
+	orders, err := b.liveOrders(0, warmUpRows+timed)
 	if err != nil {
 		return err
 	}
-	orders := make([][]byte, warmUpRows+min(b.input.rows, maxTimedRows))
-	for number := range orders {
-		w.buffer = w.buffer[:0]
-		b.input.schema.order(w, nextOrder(w.random, number%fileCount, number/fileCount))
-		orders[number] = bytes.Clone(bytes.TrimSpace(w.buffer))
-	}
 	for _, interval := range []string{"100ms", "1m"} {
-		delays, err := b.relay(ctx, name, interval, orders)
+		var arrivals []arrival
+		err := b.relay(ctx, name, "", []string{"--checkpoint-interval", interval}, func(ctx context.Context, r *relay) (err error) {
+			if _, err = r.send(ctx, orders[:warmUpRows]); err == nil {
+				arrivals, err = r.send(ctx, orders[warmUpRows:])
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		slices.Sort(delays)
-		p50, p99 := delays[len(delays)/2], delays[len(delays)*99/100]
-		fmt.Printf("| %s, checkpoint every %s | %d at %d/s | p50 %d ms, p99 %d ms | | | p99 under %d ms | %s |\n", name, interval,
-			len(orders)-warmUpRows, rowsPerSecond, p50.Milliseconds(), p99.Milliseconds(), latencyTarget.Milliseconds(), verdict(p99 < latencyTarget))
+		delays := delaysOf(arrivals)
+		printRow(name+", checkpoint every "+interval, fmt.Sprintf("%d at %d/s", timed, rowsPerSecond), delays, "", "",
+			fmt.Sprintf("p99 under %d ms", latencyTarget.Milliseconds()), verdict(delays.p99 < latencyTarget))
 	}
 	return removeResults(b.input.folder())
 }
 
-// relay sends the orders through a new pipeline, and returns the delay of each result after the warm-up.
-func (b serverBench) relay(ctx context.Context, name, interval string, orders [][]byte) (delays []time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(ctx, latencyPatience)
-	defer cancel()
-	var r relay
-	if r.producer, err = newProducer(); err != nil {
-		return nil, err
-	}
-	defer r.producer.Close()
-	if r.topic, err = newTopic(ctx, r.producer, "orders"); err != nil {
-		return nil, err
-	}
-	results, err := newTopic(ctx, r.producer, "pending")
+// liveOrders returns the orders that follow so many others.
+func (b flatBench) liveOrders(after, count int) ([][]byte, error) {
+	w, err := b.input.newRowWriter(0)
 	if err != nil {
 		return nil, err
 	}
+	orders := make([][]byte, count)
+	for i := range orders {
+		w.buffer = w.buffer[:0]
+		b.input.schema.order(w, nextOrder(w.random, (after+i)%fileCount, (after+i)/fileCount))
+		orders[i] = bytes.Clone(bytes.TrimSpace(w.buffer))
+	}
+	return orders, nil
+}
+
+// An arrival is when an order was due to be sent, and how much later its result was read.
+type arrival struct {
+	due   time.Time
+	delay time.Duration
+}
+
+type delays struct{ p50, p99 time.Duration }
+
+func delaysOf(arrivals []arrival) delays {
+	slices.SortFunc(arrivals, func(a, b arrival) int { return cmp.Compare(a.delay, b.delay) })
+	return delays{arrivals[len(arrivals)/2].delay, arrivals[len(arrivals)*99/100].delay}
+}
+
+func (d delays) String() string {
+	return fmt.Sprintf("p50 %d ms, p99 %d ms", d.p50.Milliseconds(), d.p99.Milliseconds())
+}
+
+// relay runs a new pipeline while it is used. It reads the topic that fillTopic made, or a new one for "".
+func (b flatBench) relay(ctx context.Context, name, filled string, flags []string, use func(context.Context, *relay) error) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, latencyPatience)
+	defer cancel()
+	r := &relay{topic: filled, firstID: firstOrderID}
+	if r.producer, err = newProducer(); err != nil {
+		return err
+	}
+	defer r.producer.Close()
+	if filled != "" {
+		r.firstID += int64(b.input.rows)
+	} else if r.topic, err = newTopic(ctx, r.producer, "orders"); err != nil {
+		return err
+	}
+	results, err := newTopic(ctx, r.producer, "pending")
+	if err != nil {
+		return err
+	}
 	if r.consumer, err = kafkaClient(kgo.ConsumeTopics(results), kgo.FetchIsolationLevel(kgo.ReadCommitted())); err != nil {
-		return nil, err
+		return err
 	}
 	defer r.consumer.Close()
-	sink := fmt.Sprintf("CREATE SINK result WITH (%s, format = 'json') AS\n%s", kafkaOptions(results), filterQuery)
-	if err := errors.Join(removeResults(b.input.folder()), b.writePipeline(name, kafkaOptions(r.topic)+", horizon = 'source'", sink)); err != nil {
-		return nil, err
+	source, sink := kafkaOptions(r.topic)+", horizon = 'source'", fmt.Sprintf("CREATE SINK result WITH (%s, format = 'json') AS\n", kafkaOptions(results))
+	err = errors.Join(removeResults(b.input.folder()), b.writePipeline(name, source, sink+filterQuery), b.writePipeline(name+fixed, source, sink+withFix(filterQuery)))
+	if err != nil {
+		return err
 	}
-
-	var said bytes.Buffer
-	run := exec.CommandContext(ctx, b.reprise, "run", name+".sql", "--state", stateFolder, "--checkpoint-interval", interval)
-	run.Dir, run.Stderr = b.input.folder(), &said
-	if err := run.Start(); err != nil {
-		return nil, err
-	}
-	exited := make(chan error, 1)
-	go func() {
-		exited <- run.Wait()
-		cancel()
-	}()
-	if _, err = r.send(ctx, orders[:warmUpRows], firstOrderID); err == nil {
-		delays, err = r.send(ctx, orders[warmUpRows:], firstOrderID+warmUpRows)
-	}
-	if err := errors.Join(err, run.Process.Signal(syscall.SIGTERM), <-exited); err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", run, err, &said)
-	}
-	return delays, nil
+	return b.beside(ctx, append([]string{"run", name + ".sql"}, flags...), func(ctx context.Context) error { return use(ctx, r) })
 }
 
 // A relay is the two ends of a running pipeline.
 type relay struct {
 	producer, consumer *kgo.Client
 	topic              string
+	// The orders before firstID were in the topic at the start, and sent counts those since.
+	firstID, sent int64
 }
 
 // send produces orders with consecutive ids, and requires each pending one to come out once. A delay
 // counts from when the order was due to be sent, so a producer that falls behind hides nothing.
-func (r relay) send(ctx context.Context, orders [][]byte, firstID int64) (delays []time.Duration, err error) {
-	awaited := map[int64]bool{}
+func (r *relay) send(ctx context.Context, orders [][]byte) (arrivals []arrival, err error) {
+	awaited, firstID := map[int64]bool{}, r.firstID+r.sent
+	r.sent += int64(len(orders))
 	for number, order := range orders {
 		if bytes.Contains(order, []byte(`"status":"pending"`)) {
 			awaited[firstID+int64(number)] = true
@@ -133,15 +152,17 @@ func (r relay) send(ctx context.Context, orders [][]byte, firstID int64) (delays
 				var result struct {
 					ID int64 `json:"order_id"`
 				}
-				if json.Unmarshal(record.Value, &result) != nil || !awaited[result.ID] {
+				if json.Unmarshal(record.Value, &result) != nil || result.ID >= r.firstID && !awaited[result.ID] {
 					return fmt.Errorf("a result is wrong, or came twice: %s", record.Value)
 				}
+				if at := due(result.ID - firstID); awaited[result.ID] {
+					arrivals = append(arrivals, arrival{at, now.Sub(at)})
+				}
 				delete(awaited, result.ID)
-				delays = append(delays, now.Sub(due(result.ID-firstID)))
 			}
 		}
 		return nil
 	})
 	err = group.Wait()
-	return delays, err
+	return arrivals, err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -20,7 +19,7 @@ const (
 )
 
 // load races a pipeline from files to a table, with a key or with none, against one COPY of the same rows.
-func (b serverBench) load(ctx context.Context, name, key string) error {
+func (b flatBench) load(ctx context.Context, name, key string) error {
 	conn, err := pgconn.Connect(ctx, os.Getenv("POSTGRES_URL"))
 	if err != nil {
 		return err
@@ -60,14 +59,14 @@ func resetSchema(ctx context.Context, conn *pgconn.PgConn, columns string) error
 }
 
 // encodeRows writes encodedRows from DuckDB's reading of the input, and returns the rows' digest.
-func (b serverBench) encodeRows(ctx context.Context, conn *pgconn.PgConn, columns string) (string, error) {
+func (b flatBench) encodeRows(ctx context.Context, conn *pgconn.PgConn, columns string) (string, error) {
 	if err := resetSchema(ctx, conn, columns); err != nil {
 		return "", err
 	}
-	err := b.withAnswer(joinedFolder, "FROM orders ORDER BY order_id", func(_ *sql.DB, path string) error {
-		return copyFile(ctx, conn, "bench.bare", path, "FORMAT csv, HEADER")
-	})
-	if err != nil {
+	if err := b.writeAnswer(joinedFolder, "FROM orders ORDER BY order_id"); err != nil {
+		return "", err
+	}
+	if err := copyFile(ctx, conn, "bench.bare", filepath.Join(b.input.folder(), duckdbResult), "FORMAT csv, HEADER"); err != nil {
 		return "", err
 	}
 	out, err := os.Create(filepath.Join(b.input.folder(), encodedRows))

@@ -1,6 +1,6 @@
 // Bench times Reprise against DuckDB on generated JSON, checks that the two
-// agree, and prints a Markdown table. It then times Reprise against bare clients
-// of Kafka and PostgreSQL. Run it with `make bench`.
+// agree, and prints a Markdown table. It then measures corrections, and times
+// Reprise against bare clients of Kafka and PostgreSQL. Run it with `make bench`.
 //
 // Each data folder keeps SHAPE.sql and SHAPE.duckdb.sql, to be run by hand.
 package main
@@ -22,6 +22,7 @@ type options struct {
 	rows, runs              int
 	schemas                 []schema
 	shapes                  []shape // over files
+	correctionShapes        []shape
 	serverShapes            []shape
 	data, reprise, services string
 }
@@ -41,8 +42,8 @@ func main() {
 
 func parseOptions(arguments []string) (options, error) {
 	var o options
-	flag.IntVar(&o.rows, "rows", 8_000_000, "input rows for each shape, at a million for each hour of event time; those on servers take at most 2000000")
-	flag.IntVar(&o.runs, "runs", 5, "timed runs of each side, after one warm-up; at most 3 on servers")
+	flag.IntVar(&o.rows, "rows", 8_000_000, "input rows for each shape, at a million for each hour of event time; those on servers take at most 2000000, since takes half, and diff 2.5 times as many")
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of each side, after one warm-up; at most 3 for corrections and on servers")
 	flag.StringVar(&o.data, "data", ".cache/bench", "folder that keeps the generated input")
 	flag.StringVar(&o.reprise, "reprise", "bin/reprise", "the binary to measure")
 	flag.StringVar(&o.services, "services", "scripts/services", "the script that runs Kafka and PostgreSQL")
@@ -62,9 +63,10 @@ func parseOptions(arguments []string) (options, error) {
 	}
 	var problems [4]error
 	o.schemas, problems[0] = choose(schemas(), *schemaNames, func(s schema) string { return s.name })
-	o.shapes, problems[1] = choose(append(shapes(), serverShapes()...), *shapeNames, func(s shape) string { return s.name })
+	o.shapes, problems[1] = choose(slices.Concat(shapes(), correctionShapes(), serverShapes()), *shapeNames, func(s shape) string { return s.name })
 	o.serverShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.onServers == nil })
-	o.shapes = slices.DeleteFunc(o.shapes, func(s shape) bool { return s.onServers != nil })
+	o.correctionShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.correcting == nil })
+	o.shapes = slices.DeleteFunc(o.shapes, func(s shape) bool { return s.query == "" })
 	o.data, problems[2] = filepath.Abs(o.data)
 	o.reprise, problems[3] = filepath.Abs(o.reprise)
 	return o, errors.Join(problems[:]...)
@@ -108,6 +110,9 @@ func runBench() error {
 	}
 	if len(o.shapes) > 0 {
 		err = runFileShapes(o)
+	}
+	if err == nil && len(o.correctionShapes) > 0 {
+		err = runCorrectionShapes(o)
 	}
 	if err == nil && len(o.serverShapes) > 0 {
 		err = withServers(o)

@@ -30,6 +30,20 @@ func tableRow(s schema, query shape, result outcome) string {
 		s.name, query.name, result.rows, cost(result.reprise), cost(result.duckdb), ratio, target, met)
 }
 
+// printRow prints a row of the table of corrections, or of that of servers.
+func printRow(cells ...any) {
+	for _, cell := range cells {
+		fmt.Print("| ", cell, " ")
+	}
+	fmt.Println("|")
+}
+
+func (s sample) String() string { return fmt.Sprintf("%.2f s, CPU %.2f s", s.wall, s.cpu) }
+
+func percent(ratio float64) string { return fmt.Sprintf("%.0f%%", 100*ratio) }
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.0f MiB", float64(bytes)/(1<<20)) }
+
 func verdict(met bool) string {
 	if met {
 		return "yes"

@@ -5,27 +5,28 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 )
 
 const (
 	// serversCommand is the first argument when the bench runs itself with the servers up.
 	serversCommand = "servers"
 	maxServerRows  = 2_000_000
-	maxServerRuns  = 3
+	// maxSlowRuns bounds the runs of corrections, and of shapes on servers.
+	maxSlowRuns = 3
 )
 
 // A serverShape is a measurement on Kafka or PostgreSQL. It prints its own rows of the table.
-type serverShape func(b serverBench, ctx context.Context, name string) error
+type serverShape func(b flatBench, ctx context.Context, name string) error
 
 func serverShapes() []shape {
 	return []shape{
-		{name: "kafka-drain", onServers: serverBench.drain},
-		{name: "postgres", onServers: func(b serverBench, ctx context.Context, name string) error { return b.load(ctx, name, "") }},
-		{name: "postgres-keyed", onServers: func(b serverBench, ctx context.Context, name string) error { return b.load(ctx, name, "order_id") }},
-		{name: "kafka-latency", onServers: serverBench.latency},
+		{name: "kafka-drain", onServers: flatBench.drain},
+		{name: "postgres", onServers: func(b flatBench, ctx context.Context, name string) error { return b.load(ctx, name, "") }},
+		{name: "postgres-keyed", onServers: func(b flatBench, ctx context.Context, name string) error { return b.load(ctx, name, "order_id") }},
+		{name: "kafka-latency", onServers: flatBench.latency},
+		{name: "replay-latency", onServers: flatBench.replayLatency},
+		{name: "archive", onServers: flatBench.archive},
 	}
 }
 
@@ -44,20 +45,14 @@ func withServers(o options) error {
 	return nil
 }
 
-// A serverBench measures on the flat schema, and leaves each shape's SQL in the data folder.
-type serverBench struct {
-	options
-	input dataset
-}
-
 func runServerShapes(o options) error {
-	b := serverBench{o, dataset{o.data, schemas()[0], min(o.rows, maxServerRows)}}
-	b.runs = min(o.runs, maxServerRuns)
+	b := flatBench{o, dataset{o.data, schemas()[0], min(o.rows, maxServerRows)}}
+	b.runs = min(o.runs, maxSlowRuns)
 	if err := b.input.ensure(); err != nil {
 		return err
 	}
 	fmt.Printf("\nOn %s, with the servers on the same cores; median of %d runs.\n\n", machine(), b.runs)
-	fmt.Println("| shape | input rows | Reprise | bare client | ratio | target | met |")
+	fmt.Println("| shape | input rows | Reprise | bare client, or baseline | ratio | target | met |")
 	fmt.Println("|---|--:|--:|--:|--:|---|---|")
 	for _, s := range o.serverShapes {
 		if err := s.onServers(b, context.Background(), s.name); err != nil {
@@ -65,13 +60,6 @@ func runServerShapes(o options) error {
 		}
 	}
 	return nil
-}
-
-// writePipeline writes SQL that declares the orders, with these options, and then a sink.
-func (b serverBench) writePipeline(name, options, sink string) error {
-	sql := fmt.Sprintf("CREATE SOURCE orders (\n  %s,\n  WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND\n) WITH (%s, format = 'json');\n\n%s;\n",
-		strings.Join(b.input.schema.orderColumns, ", "), declaredDelay/second, options, sink)
-	return os.WriteFile(filepath.Join(b.input.folder(), name+".sql"), []byte(sql), 0o666)
 }
 
 // A contest is a pipeline against a client that only moves the same rows.
@@ -84,12 +72,10 @@ type contest struct {
 	check  func() error // judges the pipeline's result
 }
 
-func (b serverBench) race(c contest) error {
+func (b flatBench) race(c contest) error {
 	folder := b.input.folder()
 	sides := [2]func() (sample, error){
-		func() (sample, error) {
-			return measure(folder, b.reprise, "run", c.name+".sql", "--until", "end", "--state", stateFolder)
-		},
+		func() (sample, error) { return b.command("run", c.name+".sql", "--until", "end") },
 		func() (sample, error) { return child(folder, c.bare...) },
 	}
 	var samples [2][]sample
@@ -110,7 +96,6 @@ func (b serverBench) race(c contest) error {
 	}
 	reprise, bare := medians(samples[0]), medians(samples[1])
 	ratio := bare.wall / reprise.wall
-	fmt.Printf("| %s | %d | %.2f s, CPU %.2f s | %.2f s, CPU %.2f s | %.0f%% | %.0f%% | %s |\n",
-		c.name, c.rows, reprise.wall, reprise.cpu, bare.wall, bare.cpu, 100*ratio, 100*c.target, verdict(ratio >= c.target))
+	printRow(c.name, c.rows, reprise, bare, percent(ratio), percent(c.target), verdict(ratio >= c.target))
 	return c.reset()
 }

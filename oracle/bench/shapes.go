@@ -28,8 +28,9 @@ type shape struct {
 	speedup float64 // the least ratio of wall times; 0 for no target
 	memory  float64 // the limit in MiB; 0 for none
 
-	// onServers, if set, does the measuring, and of the other fields only the name counts.
-	onServers serverShape
+	// One of these, if set, does the measuring, and of the other fields only the name counts.
+	onServers  serverShape
+	correcting correctionShape
 }
 
 const (
