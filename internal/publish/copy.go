@@ -84,7 +84,9 @@ func (p *Publisher) passLost(ctx context.Context, feed Feed) error {
 }
 
 // wholeBlocks reports whether the sink must be given the very same changes after a crash.
-func (p *Publisher) wholeBlocks() bool { return p.reading.leg.Mode == store.Restate && !p.target.Transactional }
+func (p *Publisher) wholeBlocks() bool {
+	return p.reading.leg.Mode == store.Restate && !p.target.Transactional
+}
 
 // gather reads one write's worth of the leg.
 func (p *Publisher) gather(end int64) (pieces []piece, err error) {

@@ -109,7 +109,9 @@ func (p *partition) seenAll() bool { return p.drained && p.loading() == 0 }
 func (p *partition) atEdge() bool { return p.drained && len(p.queue) == 0 }
 
 // hasNothing reports whether it does not even have the start of a record unread.
-func (p *partition) hasNothing() bool { return p.atEdge() && p.Offset == p.End && !p.Blocked && !p.held }
+func (p *partition) hasNothing() bool {
+	return p.atEdge() && p.Offset == p.End && !p.Blocked && !p.held
+}
 
 // A point is a place in the merged order, short of the offset.
 type point struct {

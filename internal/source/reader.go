@@ -169,9 +169,9 @@ func sleep(ctx context.Context, pause time.Duration) {
 
 func (r *Reader) next(ctx context.Context) (*Step, error) {
 	const (
-		backlogPause          = time.Second
-		pollsShare            = 10 // polls take at most one part in this of the time
-		maxMoves              = 100
+		backlogPause = time.Second
+		pollsShare   = 10 // polls take at most one part in this of the time
+		maxMoves     = 100
 	)
 	pause, moves := busyPause, 0
 	mustPoll := false
