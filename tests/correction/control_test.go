@@ -26,10 +26,10 @@ func (s *site) backlog(count int) {
 	s.do(run("1.sql", source.CaughtUp))
 }
 
-// windowsOf describes windows [from, to) of a backlog, each with the same n.
-func windowsOf(from, to, n int) string {
+// windowsOf describes the first windows of a backlog, each with the same n.
+func windowsOf(count, n int) string {
 	var text strings.Builder
-	for i := from; i < to; i++ {
+	for i := range count {
 		fmt.Fprintf(&text, "a[%d,%d)=%d ", 10*i, 10*i+10, n)
 	}
 	return text.String()
@@ -69,7 +69,7 @@ func TestAPollerSeesOnlyWholeVersions(t *testing.T) {
 	})
 	for i, c := range []command{promote("v2", correct.Swap), rollback(), promote("v2", correct.Swap), rollback()} {
 		s.do(c)
-		s.expect(windowsOf(0, rows, 2-i%2))
+		s.expect(windowsOf(rows, 2-i%2))
 		enough := polls.Load() + 2
 		s.await("polls", func() bool { return polls.Load() >= enough || poller.hasEnded() })
 	}
@@ -117,7 +117,7 @@ func TestARateHoldsAReplayBackUntilItIsThrottledUp(t *testing.T) {
 	s.unthrottle("the replay of v2")
 	s.check(replay.wait())
 	s.do(promote("v2", correct.Swap))
-	s.expect(windowsOf(0, slowRows+1, 2))
+	s.expect(windowsOf(slowRows+1, 2))
 	if _, err := engine.Throttle(t.Context(), s.Config, 5); err == nil {
 		t.Error("there is nothing to throttle, and no error says so")
 	}
@@ -140,7 +140,7 @@ func TestARateHoldsARestatementBackThroughARestart(t *testing.T) {
 	s.requireRate(began, func() int64 { return int64(len(s.messages("counts")) - slowRows) })
 	s.unthrottle("the correction of sink counts")
 	s.do(promote("v2", correct.Restate))
-	s.expect(windowsOf(0, slowRows, 2))
+	s.expect(windowsOf(slowRows, 2))
 	s.check(pipeline.stop())
 }
 
@@ -161,7 +161,7 @@ func TestOnlyTheOwnerCanUseTheSocketHoweverLongItsPath(t *testing.T) {
 			s.append("in/0.jsonl", line("a", 40))
 			s.awaitResults(4)
 			s.check(pipeline.stop())
-			s.expect(windowsOf(0, 4, 2))
+			s.expect(windowsOf(4, 2))
 			if _, err := os.Stat(socket); err == nil {
 				t.Error("the socket is left behind")
 			}

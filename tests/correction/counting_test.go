@@ -131,10 +131,10 @@ func (s *site) expect(rows string) {
 	}
 }
 
-// expectDiff requires the counts of rows added, removed, changed and unchanged.
-func (s *site) expectDiff(from, to string, want [4]int64) {
+// expectDiff requires the counts of rows added, removed, changed and unchanged since v1.
+func (s *site) expectDiff(to string, want [4]int64) {
 	s.Helper()
-	found, err := engine.Compare(s.Context(), s.Config, engine.DiffOptions{From: from, To: to})
+	found, err := engine.Compare(s.Context(), s.Config, engine.DiffOptions{From: "v1", To: to})
 	s.check(err)
 	d := found.Sinks["counts"]
 	if got := [4]int64{d.Added, d.Removed, d.Changed, d.Unchanged}; got != want || d.Pending != 0 {

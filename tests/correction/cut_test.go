@@ -47,7 +47,7 @@ func TestWhatAFilterKeptBackIsNotSentByGoingForward(t *testing.T) {
 	s.edit("2.sql")
 	s.feed("1.sql", "a@1 a@11 a@21 a@31")
 	s.do(reprocess("2.sql", ""))
-	s.expectDiff("v1", "v2", [4]int64{3, 0, 0, 0})
+	s.expectDiff("v2", [4]int64{3, 0, 0, 0})
 	s.do(promote("v2", correct.Forward))
 	s.expectSent()
 	s.finish("2.sql")

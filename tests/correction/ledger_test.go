@@ -35,7 +35,8 @@ type account struct {
 	// promises is the seconds up to which results may have been published or promised.
 	promises []int
 	restated bool
-	// narrowed says that a swap has written kept rows without the extra column. No restatement gives it back to them.
+	// narrowed says that kept rows may have been written without the extra column. A restatement goes by
+	// the rows as they were computed, so it does not see that they lack it.
 	narrowed bool
 }
 
@@ -158,7 +159,9 @@ func (l *ledger) enterSwitch(sink int, next *version, policy correct.Policy, mom
 		shares, a.restated = next.whole[q.name], true
 	default:
 		shares, l.live.left[q.name] = next.whole[q.name], a.shares
-		a.narrowed = a.narrowed || !q.extra && slices.ContainsFunc(shares, func(s *share) bool { return s.earlier != nil })
+	}
+	if policy != correct.Forward && !q.extra && slices.ContainsFunc(shares, func(s *share) bool { return s.earlier != nil }) {
+		a.narrowed = true
 	}
 	// A swap back finds the output as it was left, and so does any policy that calls a swap off.
 	if policy == correct.Swap || l.unfinished {
@@ -203,6 +206,9 @@ func (l *ledger) audit(sink int) {
 	got, err := fold(messages, q.keyColumns(), q.key == recurring)
 	if err != nil {
 		l.Fatalf("sink %s: %v", q.name, err)
+	}
+	if i := slices.IndexFunc(messages, isNeedless); i >= 0 && !a.narrowed {
+		l.Fatalf("sink %s: message %d restates a row that has not changed: %v", q.name, i, messages[i])
 	}
 	columns := []string{"window_start", "label", "n", "ids", "id", "origin", "partner", "amount"}
 	if !a.restated {

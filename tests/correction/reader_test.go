@@ -124,7 +124,7 @@ func (s *site) messages(sink string) (all []record) {
 func fold(messages []record, key []string, recurs bool) ([]record, error) {
 	held := map[string]record{}
 	for i, m := range messages {
-		change, after, before := m["reprise_change"], m.side(""), m.side("previous_")
+		change, before := m["reprise_change"], m.side("previous_")
 		id := m.pick(key...)
 		if change == "removed" && key[0] != "reprise_id" {
 			id = before.pick(key...)
@@ -136,8 +136,6 @@ func fold(messages []record, key []string, recurs bool) ([]record, error) {
 		case change == "" || change == "added":
 		case !present:
 			fault = "corrects a row that is not there"
-		case change == "changed" && maps.Equal(after, before):
-			fault = "restates a row that has not changed"
 		case !agree(old.side(""), before):
 			fault = "has the wrong previous value"
 		}
@@ -149,6 +147,11 @@ func fold(messages []record, key []string, recurs bool) ([]record, error) {
 		}
 	}
 	return slices.Collect(maps.Values(held)), nil
+}
+
+// isNeedless reports whether a message restates a row that has not changed.
+func isNeedless(m record) bool {
+	return m["reprise_change"] == "changed" && maps.Equal(m.side(""), m.side("previous_"))
 }
 
 // agree reports whether two records are equal in the columns that both have.

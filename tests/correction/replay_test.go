@@ -71,10 +71,10 @@ func TestASelfDiffIsEmpty(t *testing.T) {
 	same := func(s *site, pipeline *background, rows int64) {
 		s.Helper()
 		s.do(reprocess("1.sql", ""))
-		s.expectDiff("v1", "v2", [4]int64{3: rows})
+		s.expectDiff("v2", [4]int64{3: rows})
 		s.check(pipeline.stop())
 		s.do(reprocess("1.sql", timestamp(10)))
-		s.expectDiff("v1", "v3", [4]int64{3: rows})
+		s.expectDiff("v3", [4]int64{3: rows})
 		before := s.sent()
 		s.do(promote("v2", correct.Restate))
 		s.expectSent(before...)
@@ -135,7 +135,7 @@ func TestARowThatWasLateThroughIdlenessComesIn(t *testing.T) {
 	s.arrive("in/1.jsonl", "a@3 a@26")
 	s.awaitRows(6)
 	s.do(reprocess("1.sql", ""))
-	s.expectDiff("v1", "v2", [4]int64{0, 0, 1, 1})
+	s.expectDiff("v2", [4]int64{0, 0, 1, 1})
 	s.do(promote("v2", correct.Swap))
 	s.expect("a[0,10)=3 a[10,20)=1")
 	s.check(pipeline.stop())
@@ -156,7 +156,8 @@ func TestRowsThatWereLateOrBadComeIn(t *testing.T) {
 	s.do(reprocess("2.sql", ""), promote("v2", correct.Swap))
 	s.expect("a[0,10)=2 b[0,10)=1 a[10,20)=1")
 	setAside(0)
-	for row := range engine.ReadRejected(s.Config, "") {
+	for row, err := range engine.ReadRejected(s.Config, "") {
+		s.check(err)
 		t.Errorf("a row is still set aside: %+v", row)
 	}
 }
