@@ -76,7 +76,7 @@ func diffSide(t *testing.T, db *sql.DB, random *rand.Rand, table string, pool fu
 		all = kept
 	}
 	lent, next := all.Like(), 0
-	return diff.Side{Columns: fields, Key: []int{0, 1}, Unique: unique, Time: -1, Read: func(int) (*vector.Batch, error) {
+	return diff.Side{Columns: fields, Key: []int{0, 1}, Unique: unique, Time: -1, Read: func() (*vector.Batch, error) {
 		if next == all.Len {
 			return nil, nil
 		}

@@ -146,7 +146,7 @@ func describeHorizon(h reprise.Horizon, topic bool) string {
 	}
 	input, bound := "its files", "for as long as its files are kept"
 	if topic {
-		input, bound = "its topic", "for as long as the topic keeps its records"
+		input, bound = "its topic", "as of the last step and for as long as the topic keeps its records"
 	}
 	switch {
 	case strings.EqualFold(h.Horizon, "forever") && topic:

@@ -88,6 +88,15 @@ func closed(signal <-chan struct{}) bool {
 
 // advance moves an outlet that has been sent its feed on to its next stage.
 func (c *Courier) advance(ctx context.Context, o *store.Outlet) error {
+	if end := o.CorrectedEnd(); o.Correcting() {
+		err := c.update(func(_ *store.Catalog, o *store.Outlet) error {
+			o.Corrected = end
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
 	switch o.Stage {
 	case store.Closing:
 		if err := c.Publisher.Close(); err != nil {

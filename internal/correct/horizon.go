@@ -108,7 +108,9 @@ func (p *Past) pruneLive(before int64, r Retention) error {
 		return err
 	}
 	marks := p.timeline.Marks
-	old := slices.IndexFunc(marks, func(m store.Mark) bool { return m.Clock >= before || m.Step > checkpoint || slices.Max(m.Reached) > before })
+	old := slices.IndexFunc(marks, func(m store.Mark) bool {
+		return m.Clock >= before || m.Step > checkpoint || slices.Max(m.Reached) > before
+	})
 	if old < 0 {
 		old = len(marks)
 	}

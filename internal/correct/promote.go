@@ -141,7 +141,9 @@ func (p *promotion) current(sink string) (o *store.Outlet, interrupted bool, err
 }
 
 // abandon gives up an outlet for good. It stays in the catalog, because its name is taken.
-func abandon(o *store.Outlet) { *o = store.Outlet{Sink: o.Sink, Number: o.Number, Beside: o.Beside, Stage: store.Dormant} }
+func abandon(o *store.Outlet) {
+	*o = store.Outlet{Sink: o.Sink, Number: o.Number, Beside: o.Beside, Stage: store.Dormant}
+}
 
 func (p *promotion) switchSink(sink string) (s Switch, err error) {
 	to, err := p.describe(p.Version, sink)

@@ -31,6 +31,18 @@ func (b *Book) planRound(o *store.Outlet) (*round, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Rows that the version keeps are right as they were published, or as a swap to it wrote them.
+	shape, err := b.Shape(o.Writer, o.Sink)
+	if err != nil {
+		return nil, err
+	}
+	swapped, err := b.As(o.Sink, result, shape)
+	if err != nil {
+		return nil, err
+	}
+	if view.Common(o.View, swapped) > view.Common(o.View, result) {
+		result = swapped
+	}
 	common := view.Common(o.View, result)
 	r := &round{same: result.Take(common), old: view.View(o.View).Drop(common), fresh: result.Drop(common)}
 	old, err := b.newSide(o.Sink, r.old, o.Writer)
@@ -150,7 +162,8 @@ func (b *Book) restate(ctx context.Context, o *store.Outlet, r *round) (leg stor
 			return err
 		}
 		label(labels, o.Sink, d)
-		return log.Append(&vector.Batch{Len: labels.Len, Columns: slices.Concat(labels.Columns, values.Columns, d.Before.Columns)}, b.Now().UnixMicro())
+		changes := &vector.Batch{Len: labels.Len, Columns: slices.Concat(labels.Columns, values.Columns, d.Before.Columns)}
+		return log.Append(changes, o.Rate, b.Now().UnixMicro())
 	}})
 	if leg.To = log.End; err != nil {
 		return leg, err

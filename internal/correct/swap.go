@@ -51,9 +51,13 @@ func (p *promotion) begin(s *Switch, old *store.Outlet, from, to Destination) er
 			WithWay("or build it again as a new version", p.Command("reprocess", p.next.Definition.Path))
 	}
 	beginning := p.next.Origin.Sinks[shape.Index]
+	held, err := p.As(s.Sink, beginning.Kept, shape)
+	if err != nil {
+		return err
+	}
 	o := &store.Outlet{
 		Sink: s.Sink, Number: p.Version, Beside: s.Shown != 0, Stage: store.Filling, Writer: p.Version,
-		View: beginning.Kept, Through: beginning.Cut, Duties: []store.Duty{{Version: p.Version}},
+		View: held, Through: beginning.Cut, Duties: []store.Duty{{Version: p.Version}},
 	}
 	s.Outlet, s.Fresh, p.catalog.Outlets = o, true, append(p.catalog.Outlets, o)
 	sent, lost := view.View(beginning.Kept), p.Lost(s.Sink, beginning.Kept).Rows
@@ -102,8 +106,9 @@ func (p *promotion) checkConversion(sink string, kept view.View, shape *view.Sha
 		return diag.New(diag.Refused, "sink %s cannot keep its earlier results in the new columns: %w", sink, cause).
 			WithWay("go on", "cast the column to a type that holds both, or rename it, and reprocess")
 	}
-	for i, span := range kept {
-		from, err := p.Shape(span.Version, sink)
+	for i := range kept {
+		versions := kept[i : i+1].Versions()
+		from, err := p.Shape(versions[len(versions)-1], sink)
 		if err != nil {
 			return err
 		}

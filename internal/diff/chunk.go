@@ -66,6 +66,7 @@ type feed struct {
 	side      int
 	limit     int
 	converter *expr.Evaluator
+	census    *census // nil unless the side is only supposed to be unique
 
 	batch             *vector.Batch
 	next              int // the first row of batch that is in no chunk
@@ -115,14 +116,21 @@ func (f *feed) fill(ctx context.Context, c *chunk) error {
 	if c.settled = append(c.settled, c.deleted...); !f.Unique {
 		clear(c.settled)
 	}
-	return nil
+	switch {
+	case f.census == nil:
+		return nil
+	case c.Len == 0:
+		return f.census.check()
+	default:
+		return f.census.add(c)
+	}
 }
 
 func (f *feed) read(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	b, err := f.Read(0)
+	b, err := f.Read()
 	if f.ended = b == nil; f.ended || err != nil {
 		return err
 	}

@@ -26,11 +26,14 @@ type Side struct {
 	// Unique says that no key occurs twice. Otherwise a key counts once, with its
 	// last row, and a weight of -1 deletes it.
 	Unique bool
-	// Rows is at most how many rows there are. It is a hint, and affects no result.
+	// Rows is at most how many rows there are. It affects no result.
 	Rows int64
-	// Read returns the next batch, or nil at the end. The batch stays valid until
-	// the next call with the same slot. One goroutine at a time calls it.
-	Read func(slot int) (*vector.Batch, error)
+	// Read returns the next batch, which is valid until the next call, or nil at
+	// the end. One goroutine at a time calls it.
+	Read func() (*vector.Batch, error)
+	// Rewind, unless nil, makes Read start again. The keys can then be taken for
+	// unique until they turn out not to be.
+	Rewind func() error
 	// A row stands for the event times from t+From to t+To, where t is the column
 	// Time, or Order[0] if Time is -1 or that column is NULL. MaxTime and anything
 	// before -2^61 mean no time, which is reported as MinTime.
@@ -126,6 +129,8 @@ type comparison struct {
 	scratch *scratch
 	output  *output  // nil without Each
 	tallies []*tally // one for each worker
+	// supposed says of each side that it is only supposed to be unique.
+	supposed [2]bool
 }
 
 // Compare reads both sides to their ends, and returns how they differ. Values
@@ -136,7 +141,23 @@ func Compare(ctx context.Context, before, after Side, options Options) (*Summary
 		return nil, errors.New("results whose keys have different lengths can only be compared apart")
 	}
 	options.Memory, options.Samples = cmp.Or(options.Memory, defaultMemory), max(options.Samples, 0)
-	c := &comparison{Options: options, schema: newSchema([2]Side{before, after}, options.Apart)}
+	sides := [2]Side{before, after}
+	// What has been given to Each cannot be taken back.
+	if c := (comparison{Options: options}); options.Each == nil && !options.Apart && before.Rewind != nil && after.Rewind != nil && c.fitsCensus(before) && c.fitsCensus(after) {
+		before.Unique, after.Unique = true, true
+		summary, err := compare(ctx, [2]Side{before, after}, [2]bool{!sides[earlier].Unique, !sides[later].Unique}, options)
+		if !errors.Is(err, errRecurs) {
+			return summary, err
+		}
+		if err := errors.Join(before.Rewind(), after.Rewind()); err != nil {
+			return nil, err
+		}
+	}
+	return compare(ctx, sides, [2]bool{}, options)
+}
+
+func compare(ctx context.Context, sides [2]Side, supposed [2]bool, options Options) (*Summary, error) {
+	c := &comparison{Options: options, schema: newSchema(sides, options.Apart), supposed: supposed}
 	c.scratch = &scratch{files: options.Files, folder: options.Scratch}
 	workers := min(max(options.Workers, 1), maxWorkers)
 	if options.Each != nil {

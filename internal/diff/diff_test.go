@@ -41,7 +41,12 @@ func sideOf(rows []row, keyed, unique bool, batchRows int) diff.Side {
 		side.Key = []int{0}
 	}
 	b := vector.NewBatch(vector.TypesOf(side.Columns), []vector.Type{vector.Of(vector.Timestamp), bigint})
-	side.Read = func(int) (*vector.Batch, error) {
+	all := rows
+	side.Rows, side.Rewind = int64(len(rows)), func() error {
+		rows = all
+		return nil
+	}
+	side.Read = func() (*vector.Batch, error) {
 		if len(rows) == 0 {
 			return nil, nil
 		}
@@ -202,6 +207,8 @@ func TestAgainstAModel(t *testing.T) {
 		{"none before", false, true, false, func(_ *rand.Rand, s *[2][]row) { s[0] = nil }},
 		{"none after", true, true, false, func(_ *rand.Rand, s *[2][]row) { s[1] = nil }},
 		{"repeats", true, false, false, repeat(700)},
+		{"no repeats", true, false, false, func(*rand.Rand, *[2][]row) {}},
+		{"the last repeats the first", true, false, false, func(_ *rand.Rand, s *[2][]row) { s[1][len(s[1])-1].key = s[1][0].key }},
 		{"one key", true, false, false, repeat(1)},
 		{"apart", false, true, true, func(*rand.Rand, *[2][]row) {}},
 		{"apart with repeats", true, false, true, repeat(700)},
@@ -286,13 +293,13 @@ func TestFailuresEndTheComparison(t *testing.T) {
 	failure, rows := errors.New("failure"), results(rand.New(rand.NewPCG(1, 1)), 3000)
 	failLater := func(side *diff.Side, fail func() error) {
 		read, calls := side.Read, 0
-		side.Read = func(slot int) (*vector.Batch, error) {
+		side.Read = func() (*vector.Batch, error) {
 			if calls++; calls == 20 {
 				if err := fail(); err != nil {
 					return nil, err
 				}
 			}
-			return read(slot)
+			return read()
 		}
 	}
 	for _, unique := range []bool{false, true} {

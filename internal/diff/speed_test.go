@@ -52,7 +52,7 @@ func (w workload) side(later bool, names []string) diff.Side {
 		side.Columns[3].Type, unit = vector.DecimalOf(38, 8), 100
 	}
 	b, next := vector.NewBatch(vector.TypesOf(side.Columns), order), int64(0)
-	side.Read = func(int) (*vector.Batch, error) {
+	side.Read = func() (*vector.Batch, error) {
 		if next == rows {
 			return nil, nil
 		}

@@ -71,6 +71,13 @@ func (b belt) run(ctx context.Context, f *feed, leftovers *spread) error {
 // repeats, so any pair that it finds is right, however the rows are ordered.
 func (c *comparison) pairInStep(ctx context.Context, leftovers piles) error {
 	feeds := [2]*feed{newFeed(c, earlier), newFeed(c, later)}
+	hashes := c.newPiles(firstPiles, 0)
+	defer hashes.close()
+	for side, f := range feeds {
+		if c.supposed[side] {
+			f.census = &census{spread: hashes[side]}
+		}
+	}
 	belts := [2]belt{newBelt(feeds[earlier], windowChunks+aheadChunks), newBelt(feeds[later], aheadChunks)}
 	return together(ctx, len(belts)+1, func(ctx context.Context, i int) error {
 		if i < len(belts) {

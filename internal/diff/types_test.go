@@ -15,7 +15,7 @@ import (
 // NULL. Each row is a batch, and its number is its identity.
 func spelled(t *testing.T, fields []vector.Field, unique bool, rows ...string) diff.Side {
 	next := 0
-	return diff.Side{Columns: fields, Unique: unique, Time: -1, Read: func(int) (*vector.Batch, error) {
+	return diff.Side{Columns: fields, Unique: unique, Time: -1, Read: func() (*vector.Batch, error) {
 		if next == len(rows) {
 			return nil, nil
 		}

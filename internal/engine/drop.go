@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/reprise/reprise/connector"
@@ -67,6 +66,12 @@ func (o *owner) drop(ctx context.Context, request dropRequest) (*Dropping, error
 	if err != nil || !request.Decided {
 		return dropping, err
 	}
+	// These go first, so that a drop which is cut short can be repeated. A rollback would write them again.
+	for _, remove := range removals {
+		if err := remove(); err != nil {
+			return nil, err
+		}
+	}
 	err = o.Update(func(c *store.Catalog) error {
 		_, err := o.Book.Drop(c, version, "drop")
 		return err
@@ -78,11 +83,7 @@ func (o *owner) drop(ctx context.Context, request dropRequest) (*Dropping, error
 	for s := o.currentShift(); s != nil && s.runs(version); s = o.currentShift() {
 		time.Sleep(5 * time.Millisecond)
 	}
-	err = o.Sweep(correct.Beginning)
-	for _, remove := range removals {
-		err = errors.Join(err, remove())
-	}
-	return dropping, err
+	return dropping, o.Sweep(correct.Beginning)
 }
 
 // removals lists what becomes of a dropped version's outlets. Only one that
@@ -108,7 +109,7 @@ func (o *owner) removals(ctx context.Context, dropping *Dropping, outlets []stor
 			continue
 		}
 		dropping.Removes = append(dropping.Removes, spec.versionedName(outlet.Number))
-		removals = append(removals, func() error { return swapper.Drop(context.WithoutCancel(ctx), o.store.Owner, outlet.Number) })
+		removals = append(removals, func() error { return swapper.Drop(ctx, o.store.Owner, outlet.Number) })
 	}
 	return removals, nil
 }

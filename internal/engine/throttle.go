@@ -38,11 +38,7 @@ func (o *owner) throttle(_ context.Context, rate int64) (changed []string, err e
 		versions[entry.Number], changed = true, append(changed, "the replay of "+correct.VersionName(entry.Number))
 	}
 	for _, outlet := range catalog.Outlets {
-		sent := int64(-1)
-		if s != nil && s.courierOf(outlet) != nil && s.courierOf(outlet).Publisher.Opened.Load() {
-			sent = s.courierOf(outlet).Publisher.Sent.Load()
-		}
-		if catalog.Current(outlet.Sink) == outlet && correcting(outlet, sent) {
+		if catalog.Current(outlet.Sink) == outlet && correcting(outlet) {
 			outlets[outletKey{outlet.Sink, outlet.Number}], changed = true, append(changed, "the correction of sink "+outlet.Sink)
 		}
 	}
@@ -52,20 +48,9 @@ func (o *owner) throttle(_ context.Context, rate int64) (changed []string, err e
 	return changed, o.setRate(rate, func(version int) bool { return versions[version] }, outlets)
 }
 
-// correcting reports whether an outlet that holds so many rows, or -1 if that is unknown, may have corrected history to come.
-func correcting(o *store.Outlet, sent int64) bool {
-	return o.Stage == store.Filling || len(o.Duties) > 0 && o.Duties[0].Mode == store.Restate || correctedRows(o) > max(sent, 0)
-}
-
-// correctedRows returns how many rows of an outlet's legs it takes to include all corrected history.
-func correctedRows(o *store.Outlet) (end int64) {
-	var rows int64
-	for _, leg := range o.Legs {
-		if rows += leg.Rows(); leg.Mode != "" {
-			end = rows
-		}
-	}
-	return end
+// correcting reports whether an outlet has corrected history to come.
+func correcting(o *store.Outlet) bool {
+	return o.Stage == store.Filling || len(o.Duties) > 0 && o.Duties[0].Mode == store.Restate || o.Correcting()
 }
 
 // setRate stores a rate for some versions and outlets, and applies it to those that are running.

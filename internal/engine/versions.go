@@ -77,8 +77,7 @@ func (f *folder) sinkStatus(sink string, sent map[string]int64) (status SinkStat
 	if status.RefusedRows, err = f.refused(o); err != nil {
 		return status, err
 	}
-	has, known := sent[sink]
-	if known {
+	if has, known := sent[sink]; known {
 		status.Unsent = new(max(feed.Rows()-has, 0))
 	}
 	writer := correct.VersionName(o.Writer)
@@ -88,8 +87,8 @@ func (f *folder) sinkStatus(sink string, sent map[string]int64) (status SinkStat
 	case len(o.Duties) > 0 && o.Duties[0].Mode == store.Restate:
 		status.Correction, status.Rate = "it is being restated as "+writer+" makes results final", o.Rate
 		err = f.inconsistentSpan(&status, o, held)
-	case known && has < correctedRows(o):
-		status.Correction, status.Rate = "corrected history is being sent, and live results wait behind it", o.Rate
+	case o.Correcting():
+		status.Correction, status.Rate = "corrected history has yet to reach it all, and live results wait behind that", o.Rate
 	case len(o.Duties) > 0 && o.Duties[0].Version != o.Writer:
 		status.Correction = fmt.Sprintf("%s is finishing its results%s, and %s then takes over",
 			correct.VersionName(o.Duties[0].Version), describeCut(" up to ", o.Duties[0].Until), writer)

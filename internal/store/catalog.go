@@ -100,10 +100,26 @@ type Outlet struct {
 	Duties []Duty `json:",omitempty"`
 	// Restated is how many changes its own log holds, and RestatedFrom the first that is still there.
 	Restated, RestatedFrom int64 `json:",omitempty"`
+	// Corrected is how many rows of the legs are known to have been sent, of those up to the last of corrected history.
+	Corrected int64 `json:",omitempty"`
 	// Inherits is how many of its first rows it has yet to take from the outlet that is leaving.
 	Inherits int64 `json:",omitempty"`
 	// Rate is how many corrected rows a second it gets, or 0 for any number.
 	Rate int64 `json:",omitempty"`
+}
+
+// Correcting reports whether some corrected history among the legs may not have been sent.
+func (o *Outlet) Correcting() bool { return o.Corrected < o.CorrectedEnd() }
+
+// CorrectedEnd returns how many rows of the legs it takes to include all corrected history.
+func (o *Outlet) CorrectedEnd() (end int64) {
+	var rows int64
+	for _, leg := range o.Legs {
+		if rows += leg.Rows(); leg.Mode != "" {
+			end = rows
+		}
+	}
+	return end
 }
 
 // Same reports whether o, which may be nil, is the same outlet as another, perhaps in another copy of the catalog.

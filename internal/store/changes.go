@@ -31,8 +31,24 @@ func (v *Version) NewChangeWriter(sink int, counted int64) (*ChangeWriter, error
 	return &ChangeWriter{log: log, End: counted}, err
 }
 
-// Append adds a block of changes, which were found at a time on the wall clock.
-func (w *ChangeWriter) Append(b *vector.Batch, time int64) error {
+// Append adds changes, which were found at a time on the wall clock. A folder takes
+// a block at a time, so none has more than a second's worth at a rate, unless that is 0.
+func (w *ChangeWriter) Append(b *vector.Batch, rate, time int64) error {
+	if rate == 0 || int64(b.Len) <= rate {
+		return w.appendBlock(b, time)
+	}
+	part := b.Like()
+	for from := 0; from < b.Len; from += int(rate) {
+		part.Reset()
+		part.AppendRange(b, from, min(from+int(rate), b.Len))
+		if err := w.appendBlock(part, time); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *ChangeWriter) appendBlock(b *vector.Batch, time int64) error {
 	const flushBytes = 8 << 20
 	block := w.packer.Pack(b, &Step{Time: time})
 	if w.frames, w.End = disk.AppendFrame(w.frames, w.End, block.Rows, block.packed), w.End+block.Rows; len(w.frames) < flushBytes {

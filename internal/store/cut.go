@@ -31,7 +31,9 @@ func (c *Cut) Holds(order []*vector.Vector, row int) bool {
 }
 
 // Covers reports whether all that is before another cut of the same kind is before c.
-func (c *Cut) Covers(other *Cut) bool { return c.Time >= other.Time && Covers(c.Offsets, other.Offsets) }
+func (c *Cut) Covers(other *Cut) bool {
+	return c.Time >= other.Time && Covers(c.Offsets, other.Offsets)
+}
 
 // Covers reports whether no partition is further along in b than in a.
 func Covers(a, b []int64) bool {
@@ -80,6 +82,8 @@ const Open = -1
 type Span struct {
 	Version  int
 	From, To int64
+	// As is the versions whose columns the rows were put in, one after another, by swaps that lost something of them.
+	As []int `json:",omitempty"`
 	// After and Until, if set, leave out the rows before the one and after the
 	// other, and Kept then counts the rest. Only a cut by offset needs them.
 	After, Until *Cut  `json:",omitempty"`
@@ -99,7 +103,7 @@ func (s Span) Rows() int64 {
 
 // Join extends s by the span that follows it, and reports whether it could.
 func (s *Span) Join(next Span) bool {
-	joins := s.Version == next.Version && s.To == next.From && !s.Filtered() && !next.Filtered()
+	joins := s.Version == next.Version && s.To == next.From && slices.Equal(s.As, next.As) && !s.Filtered() && !next.Filtered()
 	if joins {
 		s.To = next.To
 	}

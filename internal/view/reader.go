@@ -17,7 +17,7 @@ type SpanReader struct {
 
 	log          *store.OutputReader
 	types, order []vector.Type
-	conversion   *Conversion
+	conversions  []*Conversion
 	next, skip   int64
 	slots        []*slot
 }
@@ -26,7 +26,7 @@ type SpanReader struct {
 type slot struct {
 	block, picked *vector.Batch
 	rows          []int32
-	convert       Converter
+	converters    []Converter
 }
 
 // OpenSpan returns a reader that gives a span's rows the columns, or their own
@@ -40,10 +40,22 @@ func (l *Library) OpenSpan(sink string, span store.Span, columns []vector.Field,
 	if ordered || span.Filtered() {
 		r.order = shape.Order
 	}
-	if columns != nil {
-		r.conversion, err = NewConversion(shape.Columns, columns)
+	if columns == nil {
+		return r, nil
 	}
-	return r, err
+	stages, err := l.Shapes(span.As, sink)
+	if err != nil {
+		return nil, err
+	}
+	from := shape.Columns
+	for _, stage := range append(stages, &Shape{Columns: columns}) {
+		conversion, err := NewConversion(from, stage.Columns)
+		if err != nil {
+			return nil, err
+		}
+		r.conversions, from = append(r.conversions, conversion), stage.Columns
+	}
+	return r, nil
 }
 
 // NewSpanReader returns a reader of any log whose rows have the given types.
@@ -63,7 +75,11 @@ func (r *SpanReader) Skip(rows int64) {
 func (r *SpanReader) block(number int, row int64) (*vector.Batch, store.Provenance, error) {
 	for number >= len(r.slots) {
 		block := vector.NewBatch(r.types, r.order)
-		r.slots = append(r.slots, &slot{block: block, picked: block.Like(), convert: r.conversion.NewConverter()})
+		s := &slot{block: block, picked: block.Like()}
+		for _, conversion := range r.conversions {
+			s.converters = append(s.converters, conversion.NewConverter())
+		}
+		r.slots = append(r.slots, s)
 	}
 	provenance, err := r.log.Read(row, r.slots[number].block)
 	return r.slots[number].block, provenance, err
@@ -93,10 +109,15 @@ func (r *SpanReader) Next(slot int) (*vector.Batch, store.Provenance, error) {
 			s.picked.Take(b, s.rows[skipped:])
 			b, r.skip = s.picked, r.skip-skipped
 		}
-		if b.Len > 0 {
-			b, err = s.convert(b)
-			return b, provenance, err
+		if b.Len == 0 {
+			continue
 		}
+		for _, convert := range s.converters {
+			if b, err = convert(b); err != nil {
+				break
+			}
+		}
+		return b, provenance, err
 	}
 	return nil, store.Provenance{}, nil
 }
@@ -128,7 +149,15 @@ func NewConversion(from, to []vector.Field) (*Conversion, error) {
 }
 
 // CanFail reports whether some value may not fit its new type.
-func (c *Conversion) CanFail() bool { return c != nil && slices.ContainsFunc(c.exprs, (*expr.Expr).CanFail) }
+func (c *Conversion) CanFail() bool {
+	return c != nil && slices.ContainsFunc(c.exprs, (*expr.Expr).CanFail)
+}
+
+// Loses reports whether giving rows other columns may lose anything of them.
+func Loses(from, to []vector.Field) bool {
+	merged := Merge([]*Shape{{Columns: from}, {Columns: to}})
+	return !slices.EqualFunc(merged, to, func(a, b vector.Field) bool { return a.Type.Equal(b.Type) })
+}
 
 // A Converter converts batches for one goroutine. Its result is valid until the next call.
 type Converter func(*vector.Batch) (*vector.Batch, error)
@@ -150,23 +179,29 @@ func (c *Conversion) NewConverter() Converter {
 
 // A Reader reads a view forwards.
 type Reader struct {
-	open    func(store.Span) (*SpanReader, error)
-	rest    View
-	current *SpanReader
+	open        func(store.Span) (*SpanReader, error)
+	whole, rest View
+	current     *SpanReader
 }
 
 // Open returns a reader that gives a view's rows the columns, and their order key.
 func (l *Library) Open(sink string, v View, columns []vector.Field) *Reader {
-	return &Reader{rest: v, open: func(span store.Span) (*SpanReader, error) { return l.OpenSpan(sink, span, columns, true) }}
+	return &Reader{whole: v, rest: v, open: func(span store.Span) (*SpanReader, error) { return l.OpenSpan(sink, span, columns, true) }}
 }
 
-// Next is as [SpanReader.Next].
-func (r *Reader) Next(slot int) (b *vector.Batch, err error) {
+// Rewind starts again from the first row.
+func (r *Reader) Rewind() error {
+	r.rest = r.whole
+	return r.Close()
+}
+
+// Next returns the next rows, which are valid until the next call, or nil at the end.
+func (r *Reader) Next() (b *vector.Batch, err error) {
 	for b == nil && err == nil && (r.current != nil || len(r.rest) > 0) {
 		if r.current == nil {
 			r.current, err = r.open(r.rest[0])
 			r.rest = r.rest[1:]
-		} else if b, _, err = r.current.Next(slot); b == nil {
+		} else if b, _, err = r.current.Next(0); b == nil {
 			err = errors.Join(err, r.Close())
 		}
 	}
@@ -188,7 +223,7 @@ func (l *Library) Batches(sink string, v View, columns []vector.Field) func(func
 		r := l.Open(sink, v, columns)
 		defer r.Close()
 		for {
-			if b, err := r.Next(0); b == nil && err == nil || !yield(b, err) || err != nil {
+			if b, err := r.Next(); b == nil && err == nil || !yield(b, err) || err != nil {
 				return
 			}
 		}

@@ -29,10 +29,12 @@ func (v View) With(spans ...store.Span) View {
 	return v
 }
 
-// Versions returns those whose rows it has, in order of their last.
+// Versions returns those whose rows or columns it has, in order of their last.
 func (v View) Versions() (versions []int) {
 	for _, span := range v {
-		versions = append(slices.DeleteFunc(versions, func(n int) bool { return n == span.Version }), span.Version)
+		for _, version := range append([]int{span.Version}, span.As...) {
+			versions = append(slices.DeleteFunc(versions, func(n int) bool { return n == version }), version)
+		}
 	}
 	return versions
 }
@@ -66,7 +68,7 @@ func Common(a, b View) (rows int64) {
 	for len(a) > 0 && len(b) > 0 {
 		x, y := a[0], b[0]
 		same := min(x.Rows(), y.Rows())
-		if x.Version != y.Version || x.From != y.From || (x.Filtered() || y.Filtered()) && !(x.To == y.To && sameCut(x.After, y.After) && sameCut(x.Until, y.Until)) {
+		if x.Version != y.Version || x.From != y.From || !slices.Equal(x.As, y.As) || (x.Filtered() || y.Filtered()) && !(x.To == y.To && sameCut(x.After, y.After) && sameCut(x.Until, y.Until)) {
 			break
 		}
 		a, b, rows = a.Drop(same), b.Drop(same), rows+same
@@ -74,7 +76,25 @@ func Common(a, b View) (rows int64) {
 	return rows
 }
 
-func sameCut(a, b *store.Cut) bool { return a == b || a != nil && b != nil && a.Covers(b) && b.Covers(a) }
+func sameCut(a, b *store.Cut) bool {
+	return a == b || a != nil && b != nil && a.Covers(b) && b.Covers(a)
+}
+
+// As returns a view as it is once written in a version's columns.
+func (l *Library) As(sink string, v View, shape *Shape) (View, error) {
+	v = slices.Clone(v)
+	for i, span := range v {
+		versions := View{span}.Versions()
+		last, err := l.Shape(versions[len(versions)-1], sink)
+		if err != nil {
+			return nil, err
+		}
+		if Loses(last.Columns, shape.Columns) {
+			v[i].As = append(slices.Clone(span.As), shape.Version)
+		}
+	}
+	return v, nil
+}
 
 // Lost returns how many rows at the start of a view it takes to include all that
 // have been pruned, and how far the pruning reaches. The cut is nil if none has been.
@@ -190,9 +210,9 @@ func (l *Library) splitMixed(sink string, span store.Span, cut *store.Cut) (befo
 	to = max(to, from)
 	part := func(from, to, rows int64, after, until *store.Cut) store.Span {
 		if rows == to-from {
-			return store.Span{Version: span.Version, From: from, To: to}
+			return store.Span{Version: span.Version, As: span.As, From: from, To: to}
 		}
-		return store.Span{Version: span.Version, From: from, To: to, After: store.Later(span.After, after), Until: store.Earlier(span.Until, until), Kept: rows}
+		return store.Span{Version: span.Version, As: span.As, From: from, To: to, After: store.Later(span.After, after), Until: store.Earlier(span.Until, until), Kept: rows}
 	}
 	return View{part(span.From, from, leading, nil, nil), part(from, to, mixedBefore, nil, cut)},
 		View{part(from, to, mixedAfter, cut, nil), part(to, span.To, trailing, nil, nil)}, nil
