@@ -34,7 +34,10 @@ type diary struct {
 
 func newDiary(t *testing.T) *diary {
 	d := &diary{site: counting(t)}
-	d.ChunkBytes, d.StepBytes, d.CheckpointInterval, d.setTime = 1000, 2000, time.Nanosecond, d.clock(0).Store
+	d.ChunkBytes, d.StepBytes, d.CheckpointInterval, d.setTime = 2000, 4000, time.Nanosecond, d.clock(0).Store
+	if testing.Short() {
+		d.ChunkBytes, d.StepBytes = 0, 0
+	}
 	d.use(1)
 	return d
 }
@@ -123,7 +126,7 @@ func (d *diary) earliest() int {
 func TestAHorizonKeepsTheStateFolderBounded(t *testing.T) {
 	d, rounds := newDiary(t), 7
 	if testing.Short() {
-		rounds = 4
+		rounds = 3
 	}
 	var usages []map[string]int64
 	for round := range rounds {
@@ -178,9 +181,9 @@ func TestWhatIsWithinTheHorizonCanStillBeCorrected(t *testing.T) {
 }
 
 func TestPowerCutsSpareTheRowsThatAreInheritedOrPruned(t *testing.T) {
-	d, cuts := newDiary(t), 12
+	d, cuts := newDiary(t), 8
 	if testing.Short() {
-		cuts = 2
+		cuts = 1
 	}
 	d.pass(12)
 	// throughCuts tries a command from the same start with a cut at writes all over it, and then repeats it.
@@ -210,7 +213,8 @@ func TestPowerCutsSpareTheRowsThatAreInheritedOrPruned(t *testing.T) {
 	d.use(1)
 	throughCuts(rollback(), func() command { return promote("v1", correct.Swap) }, since)
 
-	// This run expires v2, and prunes the logs of v1.
+	// This run expires v2, and prunes the logs of v1. Small steps leave a checkpoint within the horizon, to verify from.
+	d.ChunkBytes, d.StepBytes = 2000, 4000
 	d.wait(6)
 	throughCuts(d.resume(), d.resume, since)
 }

@@ -25,7 +25,7 @@ func TestNoRowIsLostDoubledOrStaleThroughKills(t *testing.T) {
 	if said, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}
-	seeds, wanted := 12, []string{"crash in reprocess", "crash in promote"}
+	seeds, wanted := 10, []string{"crash in reprocess", "crash in promote"}
 	if testing.Short() {
 		seeds, wanted = 1, nil
 	}

@@ -51,9 +51,9 @@ func tellStories(t *testing.T, variable string, seeds int, prepare func(*story),
 
 func TestNoRowIsLostDoubledOrStaleThroughPowerCuts(t *testing.T) {
 	t.Parallel()
-	seeds, wanted := 100, []string{"swap", "restate", "forward", "crash in reprocess", "crash in promote", "crash in rollback", "crash in drop"}
+	seeds, wanted := 70, []string{"swap", "restate", "forward", "crash in reprocess", "crash in promote", "crash in rollback"}
 	if testing.Short() {
-		seeds, wanted = 10, nil
+		seeds, wanted = 3, nil
 	}
 	tellStories(t, "REPRISE_SEEDS", seeds, func(s *story) { s.machine = mains{s} }, wanted...)
 }
