@@ -35,9 +35,6 @@ type account struct {
 	// promises is the seconds up to which results may have been published or promised.
 	promises []int
 	restated bool
-	// narrowed says that kept rows may have been written without the extra column. A restatement goes by
-	// the rows as they were computed, so it does not see that they lack it.
-	narrowed bool
 }
 
 func (l *ledger) open(first pipeline) {
@@ -160,9 +157,6 @@ func (l *ledger) enterSwitch(sink int, next *version, policy correct.Policy, mom
 	default:
 		shares, l.live.left[q.name] = next.whole[q.name], a.shares
 	}
-	if policy != correct.Forward && !q.extra && slices.ContainsFunc(shares, func(s *share) bool { return s.earlier != nil }) {
-		a.narrowed = true
-	}
 	// A swap back finds the output as it was left, and so does any policy that calls a swap off.
 	if policy == correct.Swap || l.unfinished {
 		shares = slices.Concat(shares, next.left[q.name])
@@ -185,10 +179,15 @@ func (l *ledger) handovers(sink int, earlier *share, next *version, grid int, mo
 			shares = append(shares, &share{owner: next, earlier: earlier, rows: m})
 			continue
 		}
-		least := max(l.live.closed(&l.input, old, m), earlier.second)
+		least := earlier.second
 		for _, whole := range next.whole[old.name] {
 			least = max(least, whole.second)
 		}
+		// A version that was still waiting for its turn has published nothing.
+		if l.unfinished && earlier.earlier != nil {
+			seconds = append(seconds, ceiling(least, grid))
+		}
+		least = max(least, l.live.closed(&l.input, old, m))
 		for _, promised := range append([]int{least}, l.accounts[old.name].promises...) {
 			seconds = append(seconds, ceiling(max(least, promised), grid))
 		}
@@ -207,7 +206,7 @@ func (l *ledger) audit(sink int) {
 	if err != nil {
 		l.Fatalf("sink %s: %v", q.name, err)
 	}
-	if i := slices.IndexFunc(messages, isNeedless); i >= 0 && !a.narrowed {
+	if i := slices.IndexFunc(messages, isNeedless); i >= 0 {
 		l.Fatalf("sink %s: message %d restates a row that has not changed: %v", q.name, i, messages[i])
 	}
 	columns := []string{"window_start", "label", "n", "ids", "id", "origin", "partner", "amount"}
@@ -226,7 +225,7 @@ func (l *ledger) audit(sink int) {
 			}
 			want = slices.Collect(maps.Values(last))
 		}
-		faults := a.compare(got, want, columns)
+		faults := compare(got, want, columns)
 		if len(faults) == 0 {
 			return
 		}
@@ -237,7 +236,7 @@ func (l *ledger) audit(sink int) {
 	l.Fatalf("sink %s is wrong in each of %d ways to own its rows; nearest is %.1500s", q.name, len(a.shares), nearest)
 }
 
-func (a *account) compare(got []record, want []result, columns []string) (faults []string) {
+func compare(got []record, want []result, columns []string) (faults []string) {
 	wanted := map[string]result{}
 	for _, r := range want {
 		r.record["reprise_version"] = fmt.Sprint(r.owner.number)
@@ -248,7 +247,7 @@ func (a *account) compare(got []record, want []result, columns []string) (faults
 		switch match, present := wanted[id]; {
 		case !present:
 			faults = append(faults, "stale or doubled: "+id)
-		case r["extra"] != match.record["extra"] && (r["extra"] != "" || !a.narrowed):
+		case r["extra"] != match.record["extra"]:
 			faults = append(faults, "wrong columns: "+id)
 		}
 		delete(wanted, id)
