@@ -203,18 +203,22 @@ func TestPowerCutsSpareTheRowsThatAreInheritedOrPruned(t *testing.T) {
 			d.do(repeat())
 			d.own(since)
 		}
-		d.verify()
 	}
 	d.use(2)
 	since, swap := d.earliest(), promote("v2", correct.Swap)
 	d.do(reprocess(d.file, timestamp(since)))
 	throughCuts(swap, func() command { return swap }, since)
+	d.verify()
 
 	d.use(1)
 	throughCuts(rollback(), func() command { return promote("v1", correct.Swap) }, since)
+	d.verify()
 
-	// This run expires v2, and prunes the logs of v1. Small steps leave a checkpoint within the horizon, to verify from.
+	// This run expires v2, and prunes the logs of v1.
 	d.ChunkBytes, d.StepBytes = 2000, 4000
 	d.wait(6)
 	throughCuts(d.resume(), d.resume, since)
+	// Only a later run is sure to leave a checkpoint within the horizon to verify from.
+	d.pass(1)
+	d.verify()
 }
