@@ -1,0 +1,135 @@
+package effect
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Memory for the database. The cache holds the filters of 10 million ids.
+const (
+	cacheBytes    = 48 << 20
+	memtableBytes = 8 << 20
+)
+
+// A fuse stands between Pebble and the disk. Pebble meets a failed write with a
+// panic or an exit, often on a goroutine of its own. So the first failure blows
+// the fuse instead: that write and all later ones seem to succeed but change
+// nothing, which leaves the disk as a crash would. Whoever commits checks it.
+type fuse struct {
+	vfs.FS
+	cause atomic.Pointer[error]
+}
+
+func (f *fuse) options() *pebble.Options {
+	options := &pebble.Options{
+		FS: f, Logger: f, FormatMajorVersion: pebble.FormatVirtualSSTables,
+		CacheSize: cacheBytes, MemTableSize: memtableBytes, MemTableStopWritesThreshold: 3,
+		L0CompactionThreshold: 8, L0StopWritesThreshold: 32, MaxOpenFiles: 256,
+		EventListener: &pebble.EventListener{
+			BackgroundError: f.blow,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { f.blow(info.Details) },
+		},
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	return options
+}
+
+func (f *fuse) blow(err error) { f.cause.CompareAndSwap(nil, &err) }
+
+func (f *fuse) blown() error {
+	if cause := f.cause.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// pass does a write unless the fuse has blown, and never fails.
+func (f *fuse) pass(write func() error) error {
+	if f.blown() == nil {
+		if err := write(); err != nil {
+			f.blow(err)
+		}
+	}
+	return nil
+}
+
+func (f *fuse) open(open func() (vfs.File, error)) (vfs.File, error) {
+	file := &fusedFile{fuse: f}
+	err := f.pass(func() error {
+		opened, err := open()
+		if err == nil {
+			file.File = opened
+		}
+		return err
+	})
+	if file.File == nil {
+		file.File = vfs.NewMemFile(nil)
+	}
+	return file, err
+}
+
+func (*fuse) Infof(string, ...any) {}
+
+func (*fuse) Errorf(string, ...any) {}
+
+func (f *fuse) Fatalf(format string, args ...any) { f.blow(fmt.Errorf(format, args...)) }
+
+func (f *fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return f.open(func() (vfs.File, error) { return f.FS.Create(name, category) })
+}
+
+func (f *fuse) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return f.open(func() (vfs.File, error) { return f.FS.ReuseForWrite(from, to, category) })
+}
+
+func (f *fuse) OpenDir(name string) (vfs.File, error) {
+	return f.open(func() (vfs.File, error) { return f.FS.OpenDir(name) })
+}
+
+func (f *fuse) Rename(from, to string) error {
+	return f.pass(func() error { return f.FS.Rename(from, to) })
+}
+
+// Remove may fail, since Pebble expects that of it.
+func (f *fuse) Remove(name string) error {
+	if f.blown() != nil {
+		return nil
+	}
+	return f.FS.Remove(name)
+}
+
+type fusedFile struct {
+	vfs.File
+	fuse *fuse
+}
+
+func (f *fusedFile) Write(data []byte) (int, error) {
+	return len(data), f.fuse.pass(func() error {
+		_, err := f.File.Write(data)
+		return err
+	})
+}
+
+// Preallocate does nothing: reserving room for logs would cost a small ledger megabytes.
+func (*fusedFile) Preallocate(_, _ int64) error { return nil }
+
+func (f *fusedFile) Sync() error { return f.fuse.pass(f.File.Sync) }
+
+func (f *fusedFile) SyncData() error { return f.fuse.pass(f.File.SyncData) }
+
+func (f *fusedFile) SyncTo(length int64) (full bool, err error) {
+	err = f.fuse.pass(func() (err error) {
+		full, err = f.File.SyncTo(length)
+		return err
+	})
+	return full, err
+}
+
+func (f *fusedFile) Close() error {
+	err := f.File.Close()
+	return f.fuse.pass(func() error { return err })
+}
