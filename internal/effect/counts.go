@@ -17,10 +17,12 @@ const (
 	countsInterval = 500 * time.Millisecond
 )
 
-// Counts sums up an effect. Due counts queued deliveries, Delivered all that were
-// ever accepted, and Repeated the rows whose id had occurred before. The rest count entries.
+// Counts sums up an effect. Due counts queued deliveries, Released those of them
+// that a release queued, Delivered all that were ever accepted, and Repeated the
+// rows whose id had occurred before. The rest count entries.
 type Counts struct {
 	Due       int64 `json:"due"`
+	Released  int64 `json:"released"`
 	Delivered int64 `json:"delivered"`
 	Held      int64 `json:"held"`
 	Parked    int64 `json:"parked"`
@@ -33,7 +35,7 @@ type Counts struct {
 }
 
 func (n *Counts) describe(c *codec.Coder) {
-	for _, count := range [...]*int64{&n.Due, &n.Delivered, &n.Held, &n.Parked, &n.Missed, &n.Changed, &n.Wrong, &n.Discarded, &n.Repeated} {
+	for _, count := range [...]*int64{&n.Due, &n.Released, &n.Delivered, &n.Held, &n.Parked, &n.Missed, &n.Changed, &n.Wrong, &n.Discarded, &n.Repeated} {
 		codec.Int(c, count)
 	}
 	codec.Bool(c, &n.Paused)

@@ -59,7 +59,6 @@ type entry struct {
 	id    identifier
 	place string // where it is stored, or "" if it is new
 	order string // its Key columns, encoded with the times last
-	group uint64
 	// first and touched are positions in the effect's rows.
 	first, touched int64
 	version        int
@@ -85,7 +84,6 @@ type entry struct {
 }
 
 func (e *entry) describe(c *codec.Coder) {
-	codec.Word(c, &e.group)
 	codec.Int(c, &e.touched)
 	codec.Int(c, &e.version)
 	codec.Int(c, &e.computed)

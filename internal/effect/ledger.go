@@ -63,6 +63,7 @@ type header struct {
 	cursor connector.Cursor
 	last   int64 // the number of the latest delivery; the first is 1
 	pruned int64
+	group  string // the names of the Key columns that are not times, each followed by a zero
 }
 
 func (h *header) describe(c *codec.Coder) {
@@ -71,6 +72,7 @@ func (h *header) describe(c *codec.Coder) {
 	codec.Word(c, &h.cursor.Proof)
 	codec.Int(c, &h.last)
 	codec.Int(c, &h.pruned)
+	codec.String(c, &h.group)
 }
 
 // Open opens the ledger in a folder, which it creates if need be. The caller

@@ -1,10 +1,11 @@
 package effect
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -39,7 +40,8 @@ type Entry struct {
 	// Data is what it should be, and Previous what was sent, if that differs.
 	Data     json.RawMessage `json:"data,omitempty"`
 	Previous json.RawMessage `json:"previous,omitempty"`
-	// Group is equal for related entries.
+	// Group is equal for related entries: a JSON object of the key's columns that
+	// are not dates or times, or "" if there are none.
 	Group string `json:"group"`
 }
 
@@ -72,7 +74,7 @@ func (l *Ledger) List(ctx context.Context, s Selection, after []byte, limit int)
 					next = append([]byte(last.place[1:]), last.id[:]...)
 					return false, nil
 				}
-				entries, last = append(entries, m.public(s.Effect)), m.entry
+				entries, last = append(entries, m.public(b)), m.entry
 			}
 			return true, nil
 		})
@@ -115,18 +117,32 @@ func (e *entry) previous() string {
 	return e.sent
 }
 
-func (m match) public(effect string) Entry {
+func (m match) public(b *book) Entry {
 	e := Entry{
-		Effect: effect, ID: m.id.String(), Kind: m.kind, Reason: m.reason, Version: m.version, Time: time.UnixMicro(m.computed).UTC(),
-		Data: rawRow(m.should), Previous: rawRow(m.previous()), Group: fmt.Sprintf("%016x", m.group),
-	}
-	if m.order == "" {
-		e.Group = e.ID
+		Effect: b.name, ID: m.id.String(), Kind: m.kind, Reason: m.reason, Version: m.version, Time: time.UnixMicro(m.computed).UTC(),
+		Data: rawRow(m.should), Previous: rawRow(m.previous()), Group: groupOf(m.row(), b.header.Load().group),
 	}
 	if m.kind != Discarded {
 		e.Action = m.action().String()
 	}
 	return e
+}
+
+// row returns a row to know the entry by.
+func (e *entry) row() string { return cmp.Or(e.should, e.sent, e.retracted) }
+
+// groupOf picks fields from a row, by names that are each followed by a zero.
+func groupOf(row, names string) string {
+	var fields map[string]json.RawMessage
+	if names == "" || json.Unmarshal([]byte(row), &fields) != nil {
+		return ""
+	}
+	var members []string
+	for name := range strings.SplitSeq(names[:len(names)-1], "\x00") {
+		quoted, _ := json.Marshal(name) // any string can be marshalled
+		members = append(members, string(quoted)+":"+cmp.Or(string(fields[name]), "null"))
+	}
+	return "{" + strings.Join(members, ",") + "}"
 }
 
 func rawRow(row string) json.RawMessage {

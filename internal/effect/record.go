@@ -86,7 +86,7 @@ func (t *transaction) conclude(o outcome) {
 	}
 	t.counts.Delivered++
 	if queued {
-		t.dequeue(o.number)
+		t.dequeue(o.delivery)
 		return
 	}
 	// It was withdrawn while in flight, but the receiver has it all the same.

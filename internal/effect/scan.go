@@ -2,7 +2,6 @@ package effect
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -194,7 +193,7 @@ func (s *scanner) filter(found []match) ([]match, error) {
 	}
 	rows := make([]json.RawMessage, len(found))
 	for i, m := range found {
-		rows[i] = rawRow(cmp.Or(m.should, m.sent, m.retracted))
+		rows[i] = rawRow(m.row())
 	}
 	keep, err := s.Where(rows)
 	if err != nil {

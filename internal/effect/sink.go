@@ -3,8 +3,6 @@ package effect
 import (
 	"context"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/internal/format/json"
@@ -36,32 +34,35 @@ const (
 func (l *Ledger) Sink(spec Spec) connector.Sink {
 	s := &sink{Spec: spec, ledger: l, output: json.NewOutput(spec.Columns)}
 	s.ByIdentity = s.ByIdentity || len(s.Key) == 0
+	var times []int
 	for _, column := range spec.Key {
 		switch spec.Columns[column].Type.Kind {
 		case vector.Date, vector.Time, vector.Timestamp, vector.TimestampTZ:
-			s.times = append(s.times, column)
+			times = append(times, column)
 		default:
-			s.group = append(s.group, column)
+			s.order, s.group = append(s.order, column), s.group+spec.Columns[column].Name+"\x00"
 		}
 	}
+	s.order = append(s.order, times...)
 	return s
 }
 
 type sink struct {
 	Spec
-	ledger       *Ledger
-	output       format.Output
-	group, times []int // Key, in two parts
-	buffer       []byte
+	ledger *Ledger
+	output format.Output
+	order  []int  // Key, with the times last
+	group  string // as in a header
+	buffer []byte
 }
 
 // rows is a batch, taken apart.
-type rows struct{ values, marks, key, group, times []*vector.Vector }
+type rows struct{ values, marks, key, order []*vector.Vector }
 
 func (s *sink) split(b *vector.Batch) *rows {
 	return &rows{
 		values: b.Columns[:len(s.Columns)], marks: b.Columns[len(s.Columns):],
-		key: vector.Pick(nil, b.Columns, s.Key), group: vector.Pick(nil, b.Columns, s.group), times: vector.Pick(nil, b.Columns, s.times),
+		key: vector.Pick(nil, b.Columns, s.Key), order: vector.Pick(nil, b.Columns, s.order),
 	}
 }
 
@@ -80,7 +81,7 @@ func (*sink) Close() error { return nil }
 func (s *sink) update(ctx context.Context, after connector.Cursor, change func(*transaction)) error {
 	return s.ledger.use(ctx, s.Name, func(b *book) error {
 		return s.ledger.update(b, func(t *transaction) {
-			t.cursor = after
+			t.cursor, t.group = after, s.group
 			change(t)
 		})
 	})
@@ -164,9 +165,7 @@ func (s *sink) label(e *entry, r *rows, row int, position int64) {
 	if e.empty() {
 		e.first = position
 	}
-	s.buffer = state.AppendKey(s.buffer[:0], r.group, row)
-	e.group = xxh3.Hash(s.buffer)
-	s.buffer = state.AppendKey(s.buffer, r.times, row)
+	s.buffer = state.AppendKey(s.buffer[:0], r.order, row)
 	e.order = string(s.buffer)
 	e.version, e.computed = int(r.marks[versionMark].Ints[row]), r.marks[timeMark].Ints[row]
 }

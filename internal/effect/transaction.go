@@ -224,19 +224,25 @@ func (t *transaction) enqueue(e *entry, released bool) {
 	e.followUp, e.sent, e.last = digest, e.should, t.last
 	e.setAside(settled, "")
 	t.counts.Due++
+	if released {
+		t.counts.Released++
+	}
 	t.key, t.value = t.book.queueKey(t.key[:0], t.last), codec.Encode(t.value[:0], d.describe)
 	t.check(t.batch.Set(t.key, t.value, nil))
 }
 
-func (t *transaction) dequeue(number int64) {
+func (t *transaction) dequeue(d *delivery) {
 	t.counts.Due--
-	t.key = t.book.queueKey(t.key[:0], number)
+	if d.released {
+		t.counts.Released--
+	}
+	t.key = t.book.queueKey(t.key[:0], d.number)
 	t.check(t.batch.Delete(t.key, nil))
 }
 
 // withdraw takes a delivery out of the queue unsent. Its entry is set aside if it stands for that one.
 func (t *transaction) withdraw(d *delivery, to shelf, reason string) {
-	t.dequeue(d.number)
+	t.dequeue(d)
 	t.removed[d.number] = true
 	e, base := t.entry(d.id), d.base
 	if d.after != 0 && d.after == e.lost {
