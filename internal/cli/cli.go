@@ -22,7 +22,7 @@ type commands struct {
 	State string `placeholder:"DIR" default:".reprise" help:"The state folder (${default})."`
 	JSON  bool   `name:"json" help:"Report in JSON."`
 
-	Demo     demoCommand     `cmd:"" help:"Make a month of orders, run, kill -9, resume, and prove that the bytes are the same."`
+	Demo     demoCommand     `cmd:"" help:"Tell the story of a month-old bug: kill -9, the fix, the diff, the switch, and the effects held back."`
 	Run      runCommand      `cmd:"" help:"Run a pipeline, or resume it, and follow its input."`
 	Check    checkCommand    `cmd:"" help:"Show a pipeline's plan and what bounds its state. Changes nothing."`
 	Status   statusCommand   `cmd:"" help:"Show lag, watermarks, what results are waiting for, and rows set aside."`
@@ -35,6 +35,7 @@ type commands struct {
 	Rollback  rollbackCommand  `cmd:"" help:"Switch back to the version that the live one replaced."`
 	Drop      dropCommand      `cmd:"" help:"Delete a version that is not live."`
 	Throttle  throttleCommand  `cmd:"" help:"Change the rate of a replay or a restatement that is under way."`
+	Effects   effectsCommand   `cmd:"" help:"Show and decide the effects that were held back."`
 	History   historyCommand   `cmd:"" help:"Show each version's SQL, reason, times, input and diff totals."`
 }
 
@@ -43,7 +44,7 @@ type invocation struct {
 	ctx            context.Context
 	options        reprise.Options
 	json           bool
-	stdin          io.Reader
+	answers        *bufio.Reader
 	stdout, stderr io.Writer
 }
 
@@ -84,11 +85,11 @@ func execute(ctx context.Context, arguments []string) error {
 	if err != nil {
 		command := "reprise"
 		if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context.Selected() != nil {
-			command += " " + failure.Context.Selected().Name
+			command += " " + failure.Context.Selected().Path()
 		}
 		return diag.New(diag.Invalid, "%w", err).WithWay("see the usage", command+" --help")
 	}
-	return parsed.Run(&invocation{ctx, reprise.Options{State: c.State, Notify: func(message string) { logLine(os.Stderr, message) }}, c.JSON, os.Stdin, os.Stdout, os.Stderr})
+	return parsed.Run(&invocation{ctx, reprise.Options{State: c.State, Notify: func(message string) { logLine(os.Stderr, message) }}, c.JSON, bufio.NewReader(os.Stdin), os.Stdout, os.Stderr})
 }
 
 // report prints a result as JSON if that was asked for, and else as text.

@@ -78,6 +78,15 @@ func printDiff(w io.Writer, diff *reprise.Diff) {
 		printColumns(w, d)
 		printSamples(w, d)
 	}
+	for name, d := range byName(diff.Effects) {
+		say(w, "\neffect %s, where it was live: %s", name, describeReview(d.SinkDiff))
+		printColumns(w, d.SinkDiff)
+	}
+}
+
+// describeReview is describeCounts for an effect.
+func describeReview(d *reprise.SinkDiff) string {
+	return fmt.Sprintf("%s same, %s missed, %s changed, %s wrong", humanize.Comma(d.Unchanged), humanize.Comma(d.Added), humanize.Comma(d.Changed), humanize.Comma(d.Removed))
 }
 
 func describeCounts(d *reprise.SinkDiff) string {

@@ -71,7 +71,11 @@ func printVersion(w io.Writer, v reprise.VersionHistory) {
 		}[event.Act]
 		say(w, "  %s UTC: %s%s", event.Time.Format(time.DateTime), act, event.Replaced)
 		for name, s := range byName(event.Sinks) {
-			if counts := (&reprise.SinkDiff{Added: s.Added, Removed: s.Removed, Changed: s.Changed, Unchanged: s.Unchanged}); s.Compared {
+			if counts := (&reprise.SinkDiff{Added: s.Added, Removed: s.Removed, Changed: s.Changed, Unchanged: s.Unchanged}); s.Policy == "effect" && s.Compared {
+				say(w, "    effect %s: %s", name, describeReview(counts))
+			} else if s.Policy == "effect" {
+				say(w, "    effect %s", name)
+			} else if s.Compared {
 				say(w, "    sink %s, by %s: %s", name, s.Policy, describeCounts(counts))
 			} else {
 				say(w, "    sink %s, by %s", name, s.Policy)

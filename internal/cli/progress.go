@@ -97,6 +97,8 @@ func (m *meter) drawBar(w io.Writer) {
 func describeProgress(p reprise.Progress) string {
 	text := fmt.Sprintf("%d%%, %s%s", int(100*float64(p.Offsets)/float64(max(p.TotalOffsets, 1))), count(p.Rows, "row"), describeSetAside(p.LateRows, p.BadRows))
 	switch {
+	case p.Delivering:
+		return count(p.Rows, "released effect") + " to go"
 	case p.Publishing:
 		return text + " sent to the sinks"
 	case p.TotalOffsets == 0:

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/reprise/reprise"
@@ -17,20 +17,29 @@ type asking struct {
 
 // confirm shows what will happen, and fails unless the user agrees.
 func (a asking) confirm(in *invocation, question string, show func(io.Writer)) error {
-	w := in.stdout
-	if in.json {
-		w = in.stderr
-	}
 	if !a.Yes || !in.json {
-		show(w)
+		show(in.prompts())
 	}
-	if a.Yes {
+	if a.Yes || agrees(in, question) {
 		return nil
 	}
-	fmt.Fprintf(w, "%s [y/N] ", question)
+	return diag.New(diag.Failed, "not confirmed, so nothing has been changed").WithWay("go on without being asked", "add --yes")
+}
+
+// prompts returns where questions go, which is never among JSON.
+func (in *invocation) prompts() io.Writer {
+	if in.json {
+		return in.stderr
+	}
+	return in.stdout
+}
+
+// agrees asks a question. No answer is no.
+func agrees(in *invocation, question string) bool {
+	fmt.Fprintf(in.prompts(), "%s [y/N] ", question)
 	answers := make(chan string, 1)
 	go func() {
-		answer, _ := bufio.NewReader(in.stdin).ReadString('\n') // no answer is no
+		answer, _ := in.answers.ReadString('\n')
 		answers <- answer
 	}()
 	var answer string
@@ -38,19 +47,18 @@ func (a asking) confirm(in *invocation, question string, show func(io.Writer)) e
 	case answer = <-answers:
 	case <-in.ctx.Done():
 	}
-	if !strings.HasSuffix(answer, "\n") || !isTerminal(in.stdin) {
-		fmt.Fprintln(w)
+	if !strings.HasSuffix(answer, "\n") || !isTerminal(os.Stdin) {
+		fmt.Fprintln(in.prompts())
 	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {
-		return nil
-	}
-	return diag.New(diag.Failed, "not confirmed, so nothing has been changed").WithWay("go on without being asked", "add --yes")
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
 }
 
 // switching is the flags of promote and rollback.
 type switching struct {
-	Corrections []string `placeholder:"[SINK=]POLICY" help:"swap, restate or forward: for one sink, or for all whose SQL does not say."`
-	Detach      bool     `help:"Return once it is decided, and do not wait for the sinks."`
+	Corrections     []string `placeholder:"[SINK=]POLICY" help:"swap, restate or forward: for one sink, or for all whose SQL does not say."`
+	Detach          bool     `help:"Return once it is decided, and do not wait for the sinks."`
+	HoldUndelivered bool     `help:"Hold back the live effects that have yet to be delivered. Otherwise they stay due."`
 	asking
 	resources
 }
@@ -81,7 +89,7 @@ func (c *switching) run(in *invocation, do func(reprise.PromoteOptions, reprise.
 		return err
 	}
 	options.Progress = progress.update
-	promote := reprise.PromoteOptions{Corrections: map[string]reprise.Policy{}, Detach: c.Detach}
+	promote := reprise.PromoteOptions{Corrections: map[string]reprise.Policy{}, Detach: c.Detach, HoldUndelivered: c.HoldUndelivered}
 	for _, choice := range c.Corrections {
 		at := strings.LastIndexByte(choice, '=')
 		promote.Corrections[choice[:max(at, 0)]] = reprise.Policy(strings.ToLower(choice[at+1:]))
@@ -89,10 +97,18 @@ func (c *switching) run(in *invocation, do func(reprise.PromoteOptions, reprise.
 	promote.Confirm = func(p *reprise.Promotion) error {
 		progress.finish()
 		defer progress.start(in.stderr, true)
-		return c.confirm(in, "Make "+p.To+" live?", func(w io.Writer) {
+		err := c.confirm(in, "Make "+p.To+" live?", func(w io.Writer) {
 			say(w, "%s takes over from %s.", p.To, p.From)
 			printSwitches(w, p)
 		})
+		var undelivered int64
+		for _, e := range p.Effects {
+			undelivered += e.Undelivered
+		}
+		if err == nil && undelivered > 0 && !c.Yes && !p.HoldUndelivered {
+			p.HoldUndelivered = agrees(in, "Hold back the "+count(undelivered, "undelivered effect")+" of "+p.From+"?")
+		}
+		return err
 	}
 	progress.start(in.stderr, true)
 	promotion, err := do(promote, options)
@@ -114,6 +130,16 @@ func printSwitches(w io.Writer, p *reprise.Promotion) {
 			say(w, "  %s", describeCounts(s.Diff))
 		}
 	}
+	for name, e := range byName(p.Effects) {
+		if say(w, "effect %s: %s", name, e.Action); e.Diff != nil {
+			say(w, "  %s", describeReview(e.Diff.SinkDiff))
+		}
+		if e.Undelivered > 0 && p.HoldUndelivered {
+			say(w, "  %s of %s will be held back", count(e.Undelivered, "undelivered row"), p.From)
+		} else if e.Undelivered > 0 {
+			say(w, "  %s of %s will stay due; --hold-undelivered holds them back", count(e.Undelivered, "undelivered row"), p.From)
+		}
+	}
 }
 
 func printPromoted(w io.Writer, p *reprise.Promotion, options reprise.Options) {
@@ -129,5 +155,6 @@ func printPromoted(w io.Writer, p *reprise.Promotion, options reprise.Options) {
 	for name, s := range byName(p.Status.Sinks) {
 		printCorrection(w, "sink "+name+": ", s)
 	}
+	printEffects(w, p.Status, options)
 	say(w, "From now on, start it with: %s", options.Command("run", fromHere(p.Status.File)))
 }

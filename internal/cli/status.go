@@ -41,8 +41,20 @@ func (c *statusCommand) Run(in *invocation) error {
 
 func printDisk(w io.Writer, status *reprise.Status) {
 	d := status.Disk
-	say(w, "disk: %s, of which %s archive, %s results, %s checkpoints and %s journal",
-		size(d.Total), size(d.Archive), size(d.Results), size(d.Checkpoints), size(d.Journals))
+	var ledger string
+	if d.Effects > 0 {
+		ledger = size(d.Effects) + " ledger, "
+	}
+	say(w, "disk: %s, of which %s archive, %s results, %s%s checkpoints and %s journal",
+		size(d.Total), size(d.Archive), size(d.Results), ledger, size(d.Checkpoints), size(d.Journals))
+}
+
+func printEffects(w io.Writer, status *reprise.Status, options reprise.Options) {
+	for name, e := range byName(status.Effects) {
+		if printLedger(w, name, e.Counts, options); e.Correction != "" {
+			say(w, "  %s", e.Correction)
+		}
+	}
 }
 
 func printVersions(w io.Writer, status *reprise.Status) {
@@ -102,6 +114,7 @@ func printTotals(w io.Writer, status *reprise.Status, options reprise.Options) {
 		}
 		printCorrection(w, "  ", s)
 	}
+	printEffects(w, status, options)
 	printVersions(w, status)
 	if setAside > 0 {
 		say(w, "%s set aside. To list them: %s", count(setAside, "row"), options.Command("rejected"))

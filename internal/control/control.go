@@ -137,7 +137,7 @@ func answer(serving context.Context, conn net.Conn, handle Handler) {
 		}
 		return err
 	})()
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil || errors.Is(err, ErrHungUp) {
 		return
 	} else if err != nil {
 		answered.Error, answered.Class = err.Error(), diag.ClassOf(err)

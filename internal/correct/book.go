@@ -50,7 +50,7 @@ func NewBook(library *view.Library, catalog *store.Catalog, settings Settings) (
 		}
 		catalog = &store.Catalog{Live: 1, Versions: []*store.Entry{{Number: 1, Role: store.Live, Created: library.Store.Created}}}
 		for _, sink := range first.Plan.Sinks {
-			o := &store.Outlet{Sink: sink.Name, Number: 1, Stage: store.Shown, Writer: 1}
+			o := &store.Outlet{Sink: sink.Name, Effect: sink.Effect, Number: 1, Stage: store.Shown, Writer: 1}
 			extend(o, store.Leg{Span: store.Span{Version: 1, To: store.Open}, Writer: 1})
 			catalog.Outlets = append(catalog.Outlets, o)
 		}
@@ -315,10 +315,13 @@ func (b *Book) Feed(o *store.Outlet) (feed publish.Feed, held view.View, err err
 // before which that is whole. The cut is nil if there is no such sink.
 func (b *Book) Published(sink string) (view.View, *store.Cut, error) {
 	o := b.Catalog().Current(sink)
+	if o == nil {
+		o = b.Catalog().Outlet(sink, func(o *store.Outlet) bool { return o.Effect })
+	}
 	switch {
 	case o == nil:
 		return nil, nil, nil
-	case restating(o):
+	case restating(o) && Active(o):
 		return b.Result(o.Writer, sink)
 	}
 	copied := *o

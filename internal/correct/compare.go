@@ -94,6 +94,8 @@ type Comparison struct {
 	// Key is what rows were matched by, or nothing for their identity. Apart says that none could be.
 	Key   []string
 	Apart bool
+	// Effect says that it is one, and that what was backfill is left out.
+	Effect bool
 	// Pending counts the rows on each side that the other has yet to make final.
 	Pending [2]int64
 	// Floor, if set, is where the comparison starts, because earlier results have been pruned.
@@ -110,7 +112,7 @@ func (b *Book) Compare(
 	if err != nil {
 		return nil, err
 	}
-	c, all := &Comparison{}, slices.Concat(sides[0].shapes, sides[1].shapes)
+	c, all := &Comparison{Effect: sides[1].last().Sink.Effect}, slices.Concat(sides[0].shapes, sides[1].shapes)
 	if c.Key, c.Apart = matchKeys(&sides[0], &sides[1]); closed[0] != nil && closed[1] != nil && closed[0].Source == closed[1].Source {
 		size, _ := grid(all...)
 		cut := rounded(store.Earlier(closed[0], closed[1]), size, plan.Floor)
@@ -124,6 +126,9 @@ func (b *Book) Compare(
 			}
 			c.Pending[i] = pending.Rows()
 		}
+	}
+	if err := b.leaveOutBackfill(sink, &sides); err != nil {
+		return nil, err
 	}
 	_, unique := alignment(all, c.Key)
 	var same int64
@@ -147,6 +152,27 @@ func (b *Book) Compare(
 		c.Unchanged += same
 	}
 	return c, nil
+}
+
+// leaveOutBackfill keeps an effect's comparison to the history that was live.
+func (b *Book) leaveOutBackfill(sink string, sides *[2]side) error {
+	shape := sides[1].last()
+	if !shape.Sink.Effect {
+		return nil
+	}
+	at, err := b.Standing(shape.Version)
+	if err != nil {
+		return err
+	}
+	for i, s := range sides {
+		if s.last().Lineage != shape.Lineage {
+			continue
+		}
+		if _, sides[i].view, err = b.Split(sink, s.view, shape.Backfill(at)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *Book) results(sink string, versions [2]int) (sides [2]side, closed [2]*store.Cut, err error) {

@@ -40,6 +40,9 @@ func (b *Book) Drop(c *store.Catalog, version int, act string) (outlets []store.
 		remains.Logs[e.Plan.Sinks[i].Name] = store.Pruned{Rows: at.Outputs[i].Rows, Cut: shape.Closed(at), Clock: remains.Latest}
 	}
 	for _, o := range c.Outlets {
+		if o.Effect { // its ledger stays
+			continue
+		}
 		if !Active(o) && o.Writer == version {
 			outlets = append(outlets, *o)
 		}

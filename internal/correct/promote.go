@@ -92,18 +92,24 @@ func (b *Book) Promote(c *store.Catalog, order Order, describe func(version int,
 		names = append(names, sink.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(order.Named)) {
-		if !slices.Contains(names, name) {
+		if !slices.Contains(names, name) || p.next.Shape(name).Sink.Effect {
 			return nil, diag.New(diag.Invalid, "v%d has no sink %s", order.Version, name).Suggest(name, names)
 		}
 	}
 	event := store.Event{Time: b.Now().UnixMicro(), Act: order.Act, Version: order.Version, From: c.Live, Sinks: map[string]store.Correction{}}
 	for _, name := range names {
-		s, err := p.switchSink(name)
+		switchOver := p.switchSink
+		if p.next.Shape(name).Sink.Effect {
+			switchOver = p.switchEffect
+		}
+		s, err := switchOver(name)
 		if err != nil {
 			return nil, err
 		}
 		correction := order.Totals[name]
-		correction.Policy = string(s.Policy)
+		if correction.Policy = string(s.Policy); s.Outlet.Effect {
+			correction.Policy = "effect"
+		}
 		switches, event.Sinks[name] = append(switches, s), correction
 	}
 	for _, o := range c.Outlets {
@@ -141,7 +147,9 @@ func (p *promotion) current(sink string) (o *store.Outlet, interrupted bool, err
 }
 
 // abandon gives up an outlet for good. It stays in the catalog, because its name is taken.
-func abandon(o *store.Outlet) { *o = store.Outlet{Sink: o.Sink, Number: o.Number, Beside: o.Beside, Stage: store.Dormant} }
+func abandon(o *store.Outlet) {
+	*o = store.Outlet{Sink: o.Sink, Number: o.Number, Beside: o.Beside, Stage: store.Dormant}
+}
 
 func (p *promotion) switchSink(sink string) (s Switch, err error) {
 	to, err := p.describe(p.Version, sink)
@@ -263,12 +271,16 @@ func (p *promotion) forward(o *store.Outlet) (*store.Cut, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	endLastDuty(o, cut)
+	o.Writer, o.Duties = p.Version, append(o.Duties, store.Duty{Version: p.Version, After: cut})
+	return cut, nil
+}
+
+func endLastDuty(o *store.Outlet, cut *store.Cut) {
 	last := &o.Duties[len(o.Duties)-1]
 	if last.Until = cut; last.After != nil && last.After.Covers(cut) {
 		o.Duties = o.Duties[:len(o.Duties)-1]
 	}
-	o.Writer, o.Duties = p.Version, append(o.Duties, store.Duty{Version: p.Version, After: cut})
-	return cut, nil
 }
 
 func (p *promotion) restateInto(o *store.Outlet) error {

@@ -71,6 +71,7 @@ func (p *Past) Begin(r Replay) (_ *store.Timeline, err error) {
 // locate returns where the rows begin that are at or after each source's time.
 func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
 	at, sought := store.Start(len(p.kin), len(p.sinks)), slices.Clone(times)
+	at.Backfill = p.At.Backfill
 	strays := map[[2]int]store.Partition{}
 	for i, kin := range p.kin {
 		if kin < 0 || times[i] == Now {
@@ -79,6 +80,7 @@ func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
 		if kin < 0 {
 			continue
 		}
+		at.Sources[i].Backfilled = p.At.Sources[kin].Backfilled
 		for index, read := range p.At.Sources[kin].Partitions {
 			point, stray := p.startOf(i, index, times[i])
 			if !p.indexed(i) {

@@ -45,13 +45,17 @@ func (b *Book) planRound(o *store.Outlet) (*round, error) {
 			size = commonSize(size, s.Size)
 		}
 	}
+	end := o.Through
+	if until := o.Duties[0].Until; until != nil {
+		gradual, end = true, until
+	}
 	switch {
 	case !gradual && b.Catalog().Trailing != 0:
 		return nil, nil
 	case !gradual:
 		r.through = closed
-	case closed.Covers(rounded(o.Through, r.target.Size, plan.Ceiling)):
-		r.through = rounded(o.Through, r.target.Size, plan.Ceiling)
+	case closed.Covers(rounded(end, r.target.Size, plan.Ceiling)):
+		r.through = rounded(end, r.target.Size, plan.Ceiling)
 	case size < 0:
 		return nil, nil
 	default:
@@ -143,13 +147,21 @@ func (b *Book) restate(ctx context.Context, o *store.Outlet, r *round) (leg stor
 		return leg, err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
+	at, err := b.Standing(r.target.Version)
+	if err != nil {
+		return leg, err
+	}
+	var backfill func(identity string, time int64) bool
+	if o.Effect {
+		backfill = backfillTest(r.target, at)
+	}
 	convert, labels := conversion.NewConverter(), vector.NewBatch(publish.ChangeTypes(nil, nil), nil)
 	_, err = b.run(ctx, o.Sink, before, after, diff.Options{Apart: apart, Each: func(d *diff.Differences) error {
 		values, err := convert(d.After)
 		if err != nil {
 			return err
 		}
-		label(labels, o.Sink, d)
+		label(labels, o.Sink, d, backfill)
 		return log.Append(&vector.Batch{Len: labels.Len, Columns: slices.Concat(labels.Columns, values.Columns, d.Before.Columns)}, b.Now().UnixMicro())
 	}})
 	if leg.To = log.End; err != nil {
@@ -158,8 +170,8 @@ func (b *Book) restate(ctx context.Context, o *store.Outlet, r *round) (leg stor
 	return leg, log.Flush()
 }
 
-// label fills the columns that say what each change is, and to which row.
-func label(labels *vector.Batch, sink string, d *diff.Differences) {
+// label fills the columns that say what each change is, and to which row. Backfill may be nil.
+func label(labels *vector.Batch, sink string, d *diff.Differences, backfill func(identity string, time int64) bool) {
 	labels.Reset()
 	labels.Resize(len(d.Kinds))
 	kinds, ids := labels.Columns[0], labels.Columns[1]
@@ -167,6 +179,9 @@ func label(labels *vector.Batch, sink string, d *diff.Differences) {
 	for row, kind := range d.Kinds {
 		id = publish.AppendID(id[:0], sink, d.Identities[row])
 		kinds.Ints[row], ids.Strings[row] = int64(kind), ids.Arena.Keep(vector.View(id))
+		if backfill != nil && backfill(d.Identities[row], d.Times[row]) {
+			kinds.Ints[row] |= publish.OfBackfill
+		}
 	}
 }
 
@@ -174,7 +189,7 @@ func label(labels *vector.Batch, sink string, d *diff.Differences) {
 func (r *round) record(o *store.Outlet, leg store.Leg) {
 	addLeg(o, leg)
 	o.Restated, o.View = leg.To, r.same.With(r.fresh...).With(r.later...)
-	if r.through != nil {
+	if o.Reviewed = (publish.Feed{Legs: o.Legs}).Rows(); r.through != nil {
 		o.Through, o.Duties = r.through, []store.Duty{{Version: r.target.Version, Next: r.next}}
 	}
 }

@@ -57,7 +57,7 @@ func (p *Program) Check() (*Check, error) {
 		return nil, err
 	}
 	if err == nil && (e.Number > 1 || hasBegun(at)) {
-		if live, err = f.status(nil); err != nil {
+		if live, err = f.status(&activity{}); err != nil {
 			return nil, err
 		}
 		check.LiveVersion, check.Changes = live.LiveVersion, append(check.Changes, changes(e.Definition, p.definition)...)
@@ -75,7 +75,7 @@ func (p *Program) Check() (*Check, error) {
 		check.Sinks[sink.Name] = checked
 	}
 	for _, s := range p.sources {
-		checked := CheckedSource{Path: s.shown, Topic: s.remote, Horizon: Horizon{Whole: true, Horizon: optionOf(&s.Declaration, "horizon")}}
+		checked := CheckedSource{Path: s.shown, Topic: s.remote, Horizon: Horizon{Whole: true, Horizon: s.Option("horizon")}}
 		if status := live.Sources[s.Name]; status != nil {
 			checked.CorrectableBackTo, checked.Whole = status.CorrectableBackTo, status.Whole
 		}

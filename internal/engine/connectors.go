@@ -9,7 +9,9 @@ import (
 	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/text"
 )
 
 // A place is where a source, lookup or sink is.
@@ -27,6 +29,7 @@ type surroundings struct {
 	version *store.Version
 	index   int
 	beside  bool
+	ledger  *effect.Ledger
 	// A source is told whether its version follows another, and whether it may write at all.
 	follows, readOnly bool
 	archive           *kafka.Archive
@@ -37,9 +40,9 @@ type surroundings struct {
 // connector reads the option that decides which others there are.
 func (o *options) connector(choices ...string) (string, error) {
 	name := o.choice("connector", choices...)
-	aliases := map[string]string{"filesystem": "file", "print": "stdout", "upsert-kafka": "kafka", "jdbc": "postgres", "postgresql": "postgres"}
+	aliases := map[string]string{"filesystem": "file", "print": "stdout", "upsert-kafka": "kafka", "jdbc": "postgres", "postgresql": "postgres", "http": "webhook"}
 	if option, present := o.find("connector"); !present {
-		o.lacks("connector", "'file'")
+		o.lacks("connector", text.Quote(choices[0]))
 		return "", o.missing
 	} else if ours := aliases[option.Value]; slices.Contains(choices, ours) {
 		return "", diag.At(option.ValueSpan, "the connector '%s' is called '%s' here", option.Value, ours).WithHint("write connector = '%s'", ours)

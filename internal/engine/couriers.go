@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/work"
@@ -17,6 +18,7 @@ type courier struct {
 	*correct.Courier
 	// blocks says that its sink may never answer, and started that it has been set going.
 	blocks, started bool
+	done            chan struct{} // closed once it has ended
 }
 
 // How many rows a sink is given at a time: one block for each worker to encode,
@@ -26,9 +28,12 @@ const (
 	remoteWriteRows = 128 << 10
 )
 
-// target returns an outlet's sink as a program configures it.
-func (f *folder) target(p *Program, o *store.Outlet) (*publish.Target, error) {
+// target returns an outlet's sink as a program configures it. Only an effect needs the ledger.
+func (f *folder) target(p *Program, o *store.Outlet, ledger *effect.Ledger) (*publish.Target, error) {
 	home, index, err := f.home(o)
+	if err == nil && !o.Effect {
+		err = p.lacking[o.Sink]
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +42,13 @@ func (f *folder) target(p *Program, o *store.Outlet) (*publish.Target, error) {
 		writeRows = remoteWriteRows
 	}
 	return &publish.Target{
-		Sink: spec.connect(surroundings{Config: f.config, version: home, index: index, beside: o.Beside}), Form: spec.form,
-		Columns: spec.Columns, Marks: spec.marks, WriteRows: writeRows, SetAside: spec.setAside, Transactional: spec.remote,
+		Sink: spec.connect(surroundings{Config: f.config, version: home, index: index, beside: o.Beside, ledger: ledger}), Form: spec.form,
+		Columns: spec.Columns, Marks: spec.marks, WriteRows: writeRows, SetAside: spec.setAside, Transactional: spec.remote || spec.Effect,
 	}, nil
 }
 
 // publisher returns one for an outlet, given what returns any version's program.
-func (f *folder) publisher(halt context.Context, o *store.Outlet, program func(int) (*Program, error)) (*publish.Publisher, error) {
+func (f *folder) publisher(halt context.Context, o *store.Outlet, program func(int) (*Program, error), ledger *effect.Ledger) (*publish.Publisher, error) {
 	home, index, err := f.home(o)
 	return &publish.Publisher{
 		Name: o.Sink, Owner: f.store.Owner, Library: f.Library, Home: home, Index: index, Writer: o.Writer,
@@ -53,7 +58,7 @@ func (f *folder) publisher(halt context.Context, o *store.Outlet, program func(i
 			if err != nil {
 				return nil, err
 			}
-			return f.target(p, o)
+			return f.target(p, o, ledger)
 		},
 	}, err
 }
@@ -63,7 +68,13 @@ func (s *shift) newPublisher(o *store.Outlet) (*publish.Publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	publisher, err := s.publisher(s.ctx, o, s.program)
+	var ledger *effect.Ledger
+	if o.Effect {
+		if ledger, err = s.openLedger(); err != nil {
+			return nil, err
+		}
+	}
+	publisher, err := s.publisher(s.ctx, o, s.program, ledger)
 	publisher.AcceptGap, publisher.Command, publisher.Health = s.options.AcceptGap, p.runCommand(s.options), s.health.of(p, "sink "+o.Sink)
 	return publisher, err
 }
@@ -83,7 +94,7 @@ func (s *shift) courier(o *store.Outlet) (*courier, error) {
 	}
 	c := &courier{
 		Courier: &correct.Courier{Book: s.Book, Sink: o.Sink, Number: o.Number, Publisher: publisher, Predecessor: s.newPublisher},
-		blocks:  p.sink(o.Sink).path == nil,
+		blocks:  p.sink(o.Sink).path == nil && !o.Effect, done: make(chan struct{}),
 	}
 	s.locked(func() { s.couriers[key] = c })
 	return c, nil
@@ -127,10 +138,10 @@ func (s *shift) closeCouriers() (err error) {
 // startCouriers starts one for each outlet that lacks it. They finish what is
 // durable even after a stop or a failure, but for corrected history.
 func (s *shift) startCouriers(catalog *store.Catalog) error {
-	var publishing bool
-	s.locked(func() { publishing = s.publishing })
+	var publishing, recording bool
+	s.locked(func() { publishing, recording = s.publishing, s.recording })
 	for _, o := range catalog.Outlets {
-		if !publishing || o.Stage == store.Dormant || correct.Waits(catalog, o) {
+		if !publishing && (!recording || !o.Effect) || o.Stage == store.Dormant || correct.Waits(catalog, o) {
 			continue
 		}
 		c, err := s.courier(o)
@@ -146,6 +157,7 @@ func (s *shift) startCouriers(catalog *store.Catalog) error {
 }
 
 func (s *shift) carry(c *courier) error {
+	defer close(c.done)
 	ctx, giveUp := context.WithCancel(context.WithoutCancel(s.ctx))
 	defer giveUp()
 	if c.blocks {

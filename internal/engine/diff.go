@@ -36,10 +36,11 @@ type DiffOptions struct {
 
 // A Diff is how two versions' results differ.
 type Diff struct {
-	From  string               `json:"from"`
-	To    string               `json:"to"`
-	Sinks map[string]*SinkDiff `json:"sinks"`
-	Notes []string             `json:"notes"`
+	From    string                 `json:"from"`
+	To      string                 `json:"to"`
+	Sinks   map[string]*SinkDiff   `json:"sinks"`
+	Effects map[string]*EffectDiff `json:"effects"`
+	Notes   []string               `json:"notes"`
 	// Violations says why a gate does not hold.
 	Violations []string `json:"violations"`
 }
@@ -60,6 +61,15 @@ type SinkDiff struct {
 	Columns []ColumnDiff `json:"columns"`
 	Samples []Sample     `json:"samples"`
 	Notes   []string     `json:"notes"`
+}
+
+// An EffectDiff is what a correction makes of the history of an effect that was live.
+type EffectDiff struct {
+	Same int64 `json:"same"`
+	// Missed is the rows that are added, and Wrong those that are removed.
+	Missed int64 `json:"missed"`
+	Wrong  int64 `json:"wrong"`
+	*SinkDiff
 }
 
 // A ColumnDiff is how one column differs. A type is empty where a version lacks the column.
@@ -106,14 +116,22 @@ func Compare(ctx context.Context, config Config, options DiffOptions) (*Diff, er
 	if err != nil {
 		return nil, err
 	}
-	result := &Diff{From: correct.VersionName(versions[0]), To: correct.VersionName(versions[1]), Sinks: map[string]*SinkDiff{}, Notes: []string{}, Violations: []string{}}
+	result := &Diff{From: correct.VersionName(versions[0]), To: correct.VersionName(versions[1]), Sinks: map[string]*SinkDiff{}, Effects: map[string]*EffectDiff{}, Notes: []string{}, Violations: []string{}}
 	for _, sink := range sinks {
 		found, err := f.Book.Compare(ctx, sink, versions, options.Samples, differences(sink, options.Each))
 		if err != nil {
 			return nil, err
 		}
-		result.Sinks[sink] = newSinkDiff(found)
-		result.Violations = append(result.Violations, options.judge(sink, result.Sinks[sink])...)
+		d := newSinkDiff(found)
+		if found.Effect {
+			result.Effects[sink] = &EffectDiff{d.Unchanged, d.Added, d.Removed, d}
+		} else {
+			result.Sinks[sink] = d
+		}
+		// An effect's rows come and go with the values that a gate lets change.
+		if !found.Effect || len(options.Sinks) > 0 {
+			result.Violations = append(result.Violations, options.judge(sink, d)...)
+		}
 	}
 	// A gate must not pass on the part of history that has been replayed so far.
 	for _, version := range versions {

@@ -46,6 +46,11 @@ func (o *owner) draft(ctx context.Context, p *Program, request reprocessRequest)
 	if d.old, err = o.program(d.past.Live.Number); err != nil {
 		return nil, err
 	}
+	for _, sink := range p.sinks {
+		if outlet := o.Catalog().Outlet(sink.Name, func(*store.Outlet) bool { return true }); outlet != nil && outlet.Effect != sink.Effect {
+			return nil, diag.At(sink.Span, "a sink and an effect cannot have one name, even in different versions").WithHint("give %s another name", sink.Name)
+		}
+	}
 	origin := &store.Origin{Since: request.Since, CurrentLookups: request.Lookups == LookupsCurrent, Sinks: make([]store.Beginning, len(p.sinks))}
 	for _, s := range p.sources {
 		origin.Sources = append(origin.Sources, d.sourceLineage(s, origin.Sources, number))

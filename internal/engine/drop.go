@@ -93,7 +93,7 @@ func (o *owner) removals(ctx context.Context, dropping *Dropping, outlets []stor
 		if err != nil {
 			return nil, err
 		}
-		target, err := o.target(p, &outlet)
+		target, err := o.target(p, &outlet, nil)
 		if err != nil {
 			return nil, err
 		}

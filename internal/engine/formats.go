@@ -77,6 +77,15 @@ func (o *options) output(columns []vector.Field, fallback string) (format.Output
 	return output, newOutput
 }
 
+// placeErrorAt points an error from a connector at an option.
+func (o *options) placeErrorAt(span diag.Span, err error) {
+	placed := diag.At(span, "%v", err)
+	if cause, ok := errors.AsType[*diag.Error](err); ok {
+		placed.Message, placed.Hint = cause.Message, cause.Hint
+	}
+	o.fail(placed)
+}
+
 // placeError points an error from a format at the declaration.
 func (o *options) placeError(err error) {
 	if placed, ok := errors.AsType[*diag.Error](err); ok {

@@ -27,7 +27,7 @@ func changes(before, after *store.Definition) []string {
 		case old == m.Text:
 		case existed && isOptions(m):
 			list = append(list, m.Subject+" have changed: "+changedKeys(old, m.Text))
-		case existed && strings.HasPrefix(m.Subject, "sink"):
+		case existed && (strings.HasPrefix(m.Subject, "sink") || strings.HasPrefix(m.Subject, "effect")):
 			list = append(list, m.Subject+" computes something else")
 		case existed:
 			list = append(list, m.Subject+" is read differently")

@@ -22,7 +22,7 @@ var variable = regexp.MustCompile(`\$\{([A-Za-z_]\w*)\}`)
 // it is written, and so never show what a variable holds.
 type options struct {
 	plan.Declaration
-	kind      string // source, lookup or sink
+	kind      string // source, lookup, sink or effect
 	sqlPath   string // relative paths start at its folder
 	lookupEnv func(string) (string, bool)
 	known     []string
@@ -100,7 +100,7 @@ func (o *options) choice(key string, choices ...string) string {
 	value, present := o.get(key)
 	if value = strings.ToLower(value); present && !slices.Contains(choices, value) {
 		option, _ := o.find(key)
-		_ = o.invalid(key, "is not supported for a "+o.kind).Suggest(option.Value, choices)
+		_ = o.invalid(key, "is not supported for "+strings.Replace("a "+o.kind, "a e", "an e", 1)).Suggest(option.Value, choices)
 		return ""
 	}
 	return value

@@ -12,6 +12,7 @@ import (
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/control"
 	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/work"
 )
@@ -23,8 +24,13 @@ type owner struct {
 	// online says that the live version runs, as options say.
 	online  bool
 	options RunOptions
+	// giveWay ends an owner that is not online.
+	giveWay func()
 	archive *kafka.Archive
 	health  *health
+
+	opening sync.Mutex
+	ledger  *effect.Ledger
 
 	// admin orders the making, promoting, dropping and pruning of versions.
 	admin  sync.Mutex
@@ -39,7 +45,10 @@ type owner struct {
 	shift    *shift
 	// publishing says that sinks are fed, and begun that the live version has been started.
 	publishing, begun bool
-	newRows           int64
+	// With nothing running, recording says that the ledger is fed, and releasing which effects are delivered.
+	recording bool
+	releasing map[string]bool
+	newRows   int64
 }
 
 // A pause is work that is done while nothing runs.
@@ -109,7 +118,12 @@ func (o *owner) secure() error {
 	return nil
 }
 
-func (o *owner) close() error { return errors.Join(o.archive.Close(), o.store.Close()) }
+func (o *owner) close() (err error) {
+	if o.ledger != nil {
+		err = o.ledger.Close()
+	}
+	return errors.Join(err, o.archive.Close(), o.store.Close())
+}
 
 // serve runs shift after shift, and answers commands, until the run is done or ctx ends.
 func (o *owner) serve(ctx context.Context) error {
@@ -217,7 +231,7 @@ func (o *owner) prune(s *shift) {
 	if needed != nil {
 		err = o.archive.Prune(needed)
 	}
-	if err := errors.Join(err, o.store.PruneScratch(time.Now())); err != nil {
+	if err := errors.Join(err, o.pruneLedger(), o.store.PruneScratch(time.Now())); err != nil {
 		o.config.Notify("what is past the horizon cannot be removed yet: " + err.Error())
 	}
 }

@@ -33,7 +33,8 @@ type Program struct {
 	lookups    []*lookupSpec
 	sinks      []*sinkSpec
 	lender     lender
-	hidden     []string // pairs of what errors must not show, and what stands for it
+	lacking    map[string]error // what cannot be connected to, for want of a secret
+	hidden     []string         // pairs of what errors must not show, and what stands for it
 }
 
 // Load reads and plans a SQL file. It touches nothing else.
@@ -92,25 +93,23 @@ func compile(name string, d *store.Definition, config Config, lenders []lender) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{config: config, name: name, definition: &store.Definition{Path: d.Path}}
+	p := &Program{config: config, name: name, definition: &store.Definition{Path: d.Path}, lacking: map[string]error{}}
 	p.hideSecrets(d.SQL)
 	defer func() { err = p.redact(err) }()
 	if p.plan, err = planOf(name, d.SQL); err != nil {
 		return nil, err
 	}
 	p.lender = lender{d.SQL, p.plan}
-	if err := p.borrowSecrets(lenders); err != nil {
-		return nil, err
-	}
+	p.borrowSecrets(lenders)
 	meaning := p.plan.Meaning()
 	p.definition.SQL = conceal(d.SQL, meaning)
-	if p.sources, err = configureAll(p, "source", meaning, p.plan.Sources, configureSource); err != nil {
+	if p.sources, err = configureAll(p, meaning, p.plan.Sources, configureSource); err != nil {
 		return nil, err
 	}
-	if p.lookups, err = configureAll(p, "lookup", meaning, p.plan.Lookups, configureLookup); err != nil {
+	if p.lookups, err = configureAll(p, meaning, p.plan.Lookups, configureLookup); err != nil {
 		return nil, err
 	}
-	if p.sinks, err = configureAll(p, "sink", meaning, p.plan.Sinks, configureSink); err != nil {
+	if p.sinks, err = configureAll(p, meaning, p.plan.Sinks, configureSink); err != nil {
 		return nil, err
 	}
 	for _, subject := range slices.Sorted(maps.Keys(meaning)) {
@@ -122,20 +121,25 @@ func compile(name string, d *store.Definition, config Config, lenders []lender) 
 	return p, p.checkPlaces()
 }
 
+type declared interface {
+	Declared() plan.Declaration
+	Kind() string
+}
+
 // configureAll reads the options of each declaration, and adds to meaning the
 // ones that results depend on.
-func configureAll[D interface{ Declared() plan.Declaration }, S any](
-	p *Program, kind string, meaning map[string]string, declared []D, configure func(D, *options) (S, error),
+func configureAll[D declared, S any](
+	p *Program, meaning map[string]string, declared []D, configure func(D, *options) (S, error),
 ) ([]S, error) {
 	var specs []S
 	for _, d := range declared {
-		o := &options{Declaration: d.Declared(), kind: kind, sqlPath: p.definition.Path, lookupEnv: p.config.LookupEnv}
+		o := &options{Declaration: d.Declared(), kind: d.Kind(), sqlPath: p.definition.Path, lookupEnv: p.config.LookupEnv}
 		p.noteSecrets(o)
 		spec, err := configure(d, o)
 		if err != nil {
 			return nil, err
 		}
-		specs, meaning[fmt.Sprintf(optionsSubject, kind, o.Name)] = append(specs, spec), strings.Join(o.meaning, "\n")
+		specs, meaning[fmt.Sprintf(optionsSubject, o.kind, o.Name)] = append(specs, spec), strings.Join(o.meaning, "\n")
 	}
 	return specs, nil
 }
@@ -153,7 +157,7 @@ func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOpt
 		},
 	}
 	config := pipeline.Config{
-		Plan: p.plan, PlanHash: p.definition.Hash(), Version: e.Version, Start: e.Origin.Start, Input: input,
+		Plan: p.plan, PlanHash: p.definition.Hash(), Version: e.Version, Start: e.Origin.Start, Shapes: e.Shapes, Input: input,
 		BatchRows: c.BatchRows, Memory: c.Memory, ResultBytes: c.ResultBytes, CheckpointInterval: c.CheckpointInterval, StatusCommand: c.Command("status"),
 		LoadLookup: func(lookup int, digest string) (*vector.Batch, error) {
 			contents, err := s.Lookup(digest)

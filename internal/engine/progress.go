@@ -13,6 +13,8 @@ type Progress struct {
 	CaughtUp bool
 	// Publishing says that the counts are of rows sent to sinks, and not of input.
 	Publishing bool
+	// Delivering says that Rows is how many released effects have yet to be delivered.
+	Delivering bool
 }
 
 func progressOf(at, target *store.Step) Progress {

@@ -20,6 +20,8 @@ type PromoteOptions struct {
 	Corrections map[string]correct.Policy
 	// Confirm is shown what will happen, and calls it off with an error. It may be nil.
 	Confirm func(*Promotion) error
+	// HoldUndelivered holds back the live effects that have yet to be delivered. Otherwise they stay due.
+	HoldUndelivered bool
 	// Detach returns once the decision is durable, and does not wait for the sinks.
 	Detach bool
 }
@@ -29,8 +31,11 @@ type Promotion struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	// Already says that To was live before.
-	Already bool                   `json:"already"`
-	Sinks   map[string]*SinkSwitch `json:"sinks"`
+	Already bool                     `json:"already"`
+	Sinks   map[string]*SinkSwitch   `json:"sinks"`
+	Effects map[string]*EffectSwitch `json:"effects"`
+	// HoldUndelivered starts as the option, and Confirm may change it.
+	HoldUndelivered bool `json:"hold_undelivered"`
 	// Status is set once it has been carried out, as far as the input allows.
 	Status *Status `json:"status,omitempty"`
 
@@ -48,14 +53,24 @@ type SinkSwitch struct {
 	Diff *SinkDiff `json:"diff,omitempty"`
 }
 
+// An EffectSwitch is what a promotion does to one effect.
+type EffectSwitch struct {
+	// Action says it in a sentence.
+	Action string `json:"action"`
+	// Undelivered is how many of its rows are due.
+	Undelivered int64       `json:"undelivered"`
+	Diff        *EffectDiff `json:"diff,omitempty"`
+}
+
 type promoteRequest struct {
 	// Version is empty for a rollback.
 	Version     string
 	Corrections map[string]correct.Policy
 	// Decided, if not 0, is the version that a rehearsal found. From is the one that was live then.
-	Decided int
-	From    string
-	Totals  map[string]store.Correction
+	Decided         int
+	From            string
+	Totals          map[string]store.Correction
+	HoldUndelivered bool
 }
 
 // Promote switches every sink to a version, once that has caught up.
@@ -77,7 +92,7 @@ func promote(ctx context.Context, config Config, version string, options Promote
 		return nil, err
 	}
 	defer c.close(&err)
-	request := promoteRequest{Version: version, Corrections: options.Corrections}
+	request := promoteRequest{Version: version, Corrections: options.Corrections, HoldUndelivered: options.HoldUndelivered}
 	if promotion, err = ask(ctx, c, askPromote(), request); err != nil {
 		return nil, err
 	}
@@ -112,17 +127,14 @@ func (c *client) decide(ctx context.Context, request promoteRequest, planned *Pr
 	if err != nil {
 		return nil, err
 	}
-	request.Decided, request.From, request.Totals = planned.Number, planned.From, map[string]store.Correction{}
-	for name, sink := range planned.Sinks {
-		if d := found.Sinks[name]; d != nil {
-			sink.Diff, request.Totals[name] = d, store.Correction{Compared: true, Added: d.Added, Removed: d.Removed, Changed: d.Changed, Unchanged: d.Unchanged}
-		}
-	}
+	request.Decided, request.From = planned.Number, planned.From
+	request.Totals, planned.HoldUndelivered = planned.attach(found), request.HoldUndelivered
 	if confirm != nil {
 		if err := confirm(planned); err != nil {
 			return nil, err
 		}
 	}
+	request.HoldUndelivered = planned.HoldUndelivered
 	// The live version stands still while the other covers the last stretch, so that must be short.
 	if _, err := await(ctx, c, askProgress(), planned.Number, again); err != nil {
 		return nil, err
@@ -131,10 +143,27 @@ func (c *client) decide(ctx context.Context, request promoteRequest, planned *Pr
 	if err != nil {
 		return nil, err
 	}
-	for name, sink := range done.Sinks {
-		sink.Diff = found.Sinks[name]
-	}
+	done.attach(found)
 	return done, nil
+}
+
+// attach gives each sink and effect its diff, and returns the totals.
+func (p *Promotion) attach(found *Diff) map[string]store.Correction {
+	totals := map[string]store.Correction{}
+	total := func(name string, d *SinkDiff) {
+		totals[name] = store.Correction{Compared: true, Added: d.Added, Removed: d.Removed, Changed: d.Changed, Unchanged: d.Unchanged}
+	}
+	for name, sink := range p.Sinks {
+		if sink.Diff = found.Sinks[name]; sink.Diff != nil {
+			total(name, sink.Diff)
+		}
+	}
+	for name, e := range p.Effects {
+		if e.Diff = found.Effects[name]; e.Diff != nil {
+			total(name, e.Diff.SinkDiff)
+		}
+	}
+	return totals
 }
 
 // promote rehearses a promotion or, if it is decided, makes it.
@@ -151,7 +180,9 @@ func (o *owner) promote(ctx context.Context, request promoteRequest) (promotion 
 		}
 	}
 	live := correct.VersionName(catalog.Live)
-	if request.Version == "" {
+	if request.Decided == catalog.Live { // the request is repeated, after its answer was lost
+		order.Version = catalog.Live
+	} else if request.Version == "" {
 		order.Act = "rollback"
 		if order.Version = correct.Undone(catalog).From; order.Version == 0 {
 			return nil, diag.New(diag.Refused, "%s replaced no other version, so there is none to go back to", live).WithWay("see them all", o.Command("history"))
@@ -162,9 +193,13 @@ func (o *owner) promote(ctx context.Context, request promoteRequest) (promotion 
 	} else if order.Version, err = o.find(request.Version); err != nil {
 		return nil, err
 	}
+	ledger, err := o.recordEffects(ctx)
+	if err != nil {
+		return nil, err
+	}
 	switch {
 	case order.Version == catalog.Live:
-		return &Promotion{From: live, To: live, Already: true, Sinks: map[string]*SinkSwitch{}, Number: order.Version}, nil
+		return &Promotion{From: live, To: live, Already: true, Sinks: map[string]*SinkSwitch{}, Effects: map[string]*EffectSwitch{}, Number: order.Version}, nil
 	case request.Decided == 0:
 		return o.rehearse(ctx, order, func(*store.Catalog) {})
 	case request.Decided != order.Version || request.From != live:
@@ -172,7 +207,15 @@ func (o *owner) promote(ctx context.Context, request promoteRequest) (promotion 
 	}
 	order.Checked = true
 	err = o.paused(ctx, func() (err error) {
+		for _, outlet := range catalog.Outlets {
+			if outlet.Effect && request.HoldUndelivered {
+				if _, err := ledger.HoldDue(ctx, outlet.Sink); err != nil {
+					return err
+				}
+			}
+		}
 		if promotion, err = o.decide(ctx, order); err == nil {
+			promotion.HoldUndelivered = request.HoldUndelivered
 			o.locked(func() { o.begun, o.publishing = true, true })
 		}
 		return err
@@ -199,7 +242,7 @@ func (o *owner) rehearse(ctx context.Context, order correct.Order, prepare func(
 		if s.Policy != correct.Swap {
 			continue
 		}
-		target, err := o.target(p, s.Outlet)
+		target, err := o.target(p, s.Outlet, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -210,7 +253,7 @@ func (o *owner) rehearse(ctx context.Context, order correct.Order, prepare func(
 			}
 		}
 	}
-	return describePromotion(o.Catalog().Live, order.Version, p, switches), nil
+	return o.describePromotion(o.Catalog().Live, order.Version, p, switches), nil
 }
 
 // decide has a version cover the last stretch to the leader, and promotes it. Nothing else may be running.
@@ -237,7 +280,7 @@ func (o *owner) decide(ctx context.Context, order correct.Order) (*Promotion, er
 		return nil, err
 	}
 	o.locked(func() { delete(o.leases, order.Version) })
-	return describePromotion(from, order.Version, p, switches), nil
+	return o.describePromotion(from, order.Version, p, switches), nil
 }
 
 func (o *owner) destination(version int, sink string) (correct.Destination, error) {
@@ -248,9 +291,13 @@ func (o *owner) destination(version int, sink string) (correct.Destination, erro
 	return p.sink(sink).destination, nil
 }
 
-func describePromotion(from, to int, p *Program, switches []correct.Switch) *Promotion {
-	promotion := &Promotion{From: correct.VersionName(from), To: correct.VersionName(to), Number: to, Sinks: map[string]*SinkSwitch{}}
+func (o *owner) describePromotion(from, to int, p *Program, switches []correct.Switch) *Promotion {
+	promotion := &Promotion{From: correct.VersionName(from), To: correct.VersionName(to), Number: to, Sinks: map[string]*SinkSwitch{}, Effects: map[string]*EffectSwitch{}}
 	for _, s := range switches {
+		if s.Outlet.Effect {
+			promotion.Effects[s.Sink] = o.describeEffectSwitch(s, promotion.To)
+			continue
+		}
 		described := &SinkSwitch{Policy: string(s.Policy), Rate: s.Outlet.Rate}
 		var place string
 		if s.Policy != "" {
@@ -276,6 +323,17 @@ func describePromotion(from, to int, p *Program, switches []correct.Switch) *Pro
 		promotion.Sinks[s.Sink] = described
 	}
 	return promotion
+}
+
+func (o *owner) describeEffectSwitch(s correct.Switch, to string) *EffectSwitch {
+	described := &EffectSwitch{Action: "it gets no more rows"}
+	if s.Policy != "" {
+		described.Action = to + " takes over" + describeCut(" with results final after ", s.Cut) + ", and nothing is sent for history"
+	}
+	if ledger := o.openedLedger(); ledger != nil {
+		described.Undelivered = ledger.Counts()[s.Sink].Due
+	}
+	return described
 }
 
 func comma(n int64) string { return humanize.Comma(n) }

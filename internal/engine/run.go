@@ -76,7 +76,7 @@ func (p *Program) UsesStdout() bool {
 // Run runs the program, or resumes it. Cancelling ctx is a clean stop, and no error.
 func (p *Program) Run(ctx context.Context, options RunOptions) (summary *Summary, err error) {
 	var edited bool
-	o, err := own(p.config, func(o *owner, s *store.Store, config Config) (f *folder, err error) {
+	o, err := ownToRun(ctx, p.config, func(o *owner, s *store.Store, config Config) (f *folder, err error) {
 		o.online, o.publishing, o.options = true, true, options
 		f, edited, err = p.readFolder(s, config, options)
 		return f, p.explainRefusal("resume", options, err)
@@ -151,6 +151,9 @@ func (p *Program) compareFirst(s *store.Store) ([]string, error) {
 	}
 	version := s.Version(1)
 	for i, spec := range p.sinks {
+		if spec.path == nil {
+			continue
+		}
 		if sink, ok := spec.connect(surroundings{Config: p.config, version: version, index: i}).(*file.Sink); ok {
 			if err := sink.Discard(s.Owner, version.Number); err != nil {
 				return nil, err
@@ -186,7 +189,8 @@ func (p *Program) explainRefusal(act string, options RunOptions, err error) erro
 }
 
 func (o *owner) summarise(finished bool) (*Summary, error) {
-	status, err := o.status(nil)
+	doing, _ := o.activity(context.Background(), struct{}{}) // it never fails
+	status, err := o.status(&activity{Effects: doing.Effects})
 	summary := &Summary{Finished: finished, NewRows: o.newRows, Status: status}
 	if err != nil || !finished {
 		return summary, err

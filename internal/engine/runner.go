@@ -74,6 +74,9 @@ func (r *runner) prepare() (err error) {
 	if r.Program, err = o.program(r.version); err != nil {
 		return err
 	}
+	if err := r.lacks(); err != nil {
+		return err
+	}
 	if !r.follows {
 		o.locked(func() {
 			if r.options = o.options; o.begun {

@@ -20,8 +20,10 @@ var (
 	// quoted, or the password in a URL.
 	secretPattern = regexp.MustCompile(`(?i)(?:(?:password|token|secret|jaas\.config)['"\x60]?\s*=\s*|\b(?:password|token)\s+)(?:'((?:[^'\n]|'')+)|"([^"\n]+))` +
 		`|(?:password|token|secret)\s*=\s*([^\s&'",)]+)|://[^/\s:']*:((?:[^\s']|'')+)@`)
-	// A connection string has many ways to quote, so one with a password is hidden whole.
-	urlPattern      = regexp.MustCompile(`(?i)url['"\x60]?\s*=\s*'((?:[^']|'')+)`)
+	// A connection string has many ways to quote, so one with a password is hidden whole. So
+	// are a webhook's headers, and what follows the host in its URL, where a token may be.
+	urlPattern      = regexp.MustCompile(`(?i)(?:url|headers)['"\x60]?\s*=\s*'((?:[^']|'')+)`)
+	webPattern      = regexp.MustCompile(`(?i)^https?://[^/?]*[/?]`)
 	passwordPattern = regexp.MustCompile(`(?i)password\s*=\s*(?:'')?(?:[^\s$']|\$[^{])`)
 )
 
@@ -30,9 +32,14 @@ var (
 func findSecrets(sql string) (spans [][2]int) {
 	from := 0
 	for _, match := range urlPattern.FindAllStringSubmatchIndex(sql, -1) {
-		if url := sql[match[2]:match[3]]; passwordPattern.MatchString(url) {
-			spans, from = append(appendSecrets(spans, sql[:match[2]], from), [2]int(match[2:])), match[3]
+		span, value, isHeaders := [2]int(match[2:]), sql[match[2]:match[3]], sql[match[0]]|' ' == 'h'
+		switch host := webPattern.FindString(value); {
+		case host != "" && host != value && !variable.MatchString(value[len(host):]):
+			span[0] += len(host)
+		case host != "", !passwordPattern.MatchString(value) && (!isHeaders || variable.MatchString(value)):
+			continue
 		}
+		spans, from = append(appendSecrets(spans, sql[:span[0]], from), span), span[1]
 	}
 	return appendSecrets(spans, sql, from)
 }
@@ -114,20 +121,33 @@ func declarations(p *plan.Pipeline) (all []*plan.Declaration) {
 	return all
 }
 
-// borrowSecrets gives each masked option the value that a lender has for it.
-func (p *Program) borrowSecrets(lenders []lender) error {
+// borrowSecrets gives each masked option the value that a lender has for it. With
+// no such lender, what has the option can be described, but not connected to.
+func (p *Program) borrowSecrets(lenders []lender) {
 	for _, d := range declarations(p.plan) {
 		for i, option := range d.Options {
 			if lenders == nil || !strings.Contains(option.Value, mask) {
 				continue
 			}
-			from := slices.IndexFunc(lenders, func(l lender) bool { return l.secret(d, option) != "" })
-			if from < 0 {
-				return diag.New(diag.Refused, "the secret in the option %s of %s is not stored, and %s no longer has it", option.Key, d.Name, p.name).
-					WithWay("go on", "put it back in that file; one that is written as ${NAME} needs no file")
+			if from := slices.IndexFunc(lenders, func(l lender) bool { return l.secret(d, option) != "" }); from >= 0 {
+				p.hideSecrets(lenders[from].sql)
+				d.Options[i].Value = lenders[from].secret(d, option)
+				continue
 			}
-			p.hideSecrets(lenders[from].sql)
-			d.Options[i].Value = lenders[from].secret(d, option)
+			p.lacking[d.Name] = diag.New(diag.Refused, "the secret in the option %s of %s is not stored, and %s no longer has it", option.Key, d.Name, p.name).
+				WithWay("go on", "put it back in that file; one that is written as ${NAME} needs no file")
+			if standIn := map[string]string{"url": "host=unknown", "secret": "whsec_dW5rbm93bg==", "headers": "{}"}[option.Key]; standIn != "" && option.Value == mask {
+				d.Options[i].Value = standIn
+			}
+		}
+	}
+}
+
+// lacks returns the error for the first secret of the sources and lookups that could not be borrowed, or nil.
+func (p *Program) lacks() error {
+	for _, d := range declarations(&plan.Pipeline{Sources: p.plan.Sources, Lookups: p.plan.Lookups}) {
+		if err := p.lacking[d.Name]; err != nil {
+			return err
 		}
 	}
 	return nil
@@ -137,7 +157,7 @@ func (p *Program) borrowSecrets(lenders []lender) error {
 func (l lender) secret(d *plan.Declaration, masked plan.Option) string {
 	fits := regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(masked.Value), regexp.QuoteMeta(mask), ".+") + "$")
 	for _, other := range declarations(l.plan) {
-		if value := optionOf(other, masked.Key); other.Name == d.Name && optionOf(other, "brokers") == optionOf(d, "brokers") &&
+		if value := other.Option(masked.Key); other.Name == d.Name && other.Option("brokers") == d.Option("brokers") &&
 			fits.MatchString(value) && !strings.Contains(value, mask) {
 			return value
 		}
@@ -145,18 +165,10 @@ func (l lender) secret(d *plan.Declaration, masked plan.Option) string {
 	return ""
 }
 
-// optionOf returns an option as it is written, or "".
-func optionOf(d *plan.Declaration, key string) string {
-	if i := slices.IndexFunc(d.Options, func(o plan.Option) bool { return o.Key == key }); i >= 0 {
-		return d.Options[i].Value
-	}
-	return ""
-}
-
 // noteSecrets adds to a program's list what its errors must not show of one WITH list.
 func (p *Program) noteSecrets(o *options) {
 	for _, option := range o.Options {
-		if !slices.Contains([]string{"brokers", "url", "password", "token", "token_url"}, option.Key) {
+		if !slices.Contains([]string{"brokers", "url", "password", "token", "token_url", "secret", "headers"}, option.Key) {
 			continue
 		}
 		for _, match := range variable.FindAllStringSubmatch(option.Value, -1) {

@@ -29,11 +29,12 @@ type shift struct {
 	pause *pause
 	again bool
 
-	final    atomic.Bool   // the leader will not move again
-	finished chan struct{} // closed when no version will
-	ended    chan func() error
-	active   int // runners and couriers that have not ended
-	pruning  chan struct{}
+	final       atomic.Bool   // the leader will not move again
+	finished    chan struct{} // closed when no version will
+	ended       chan func() error
+	active      int // runners and couriers that have not ended
+	pruning     chan struct{}
+	dispatchers map[string]bool // the effects that have had one started
 
 	// These are written by the shift's own goroutine, under the owner's mutex.
 	live     *runner
@@ -49,7 +50,7 @@ type outletKey struct {
 func newShift(ctx context.Context, o *owner, first bool) *shift {
 	s := &shift{
 		owner: o, first: first, finished: make(chan struct{}), ended: make(chan func() error), pruning: make(chan struct{}, 1),
-		runners: map[int]*runner{}, couriers: map[outletKey]*courier{},
+		runners: map[int]*runner{}, couriers: map[outletKey]*courier{}, dispatchers: map[string]bool{},
 	}
 	s.ctx, s.halt = context.WithCancel(ctx)
 	s.final.Store(!o.online || o.Catalog().Trailing != 0)
@@ -211,7 +212,10 @@ func (s *shift) reconcile(catalog *store.Catalog) error {
 			s.startFollower(version)
 		}
 	}
-	return s.startCouriers(catalog)
+	if err := s.startCouriers(catalog); err != nil || s.ctx.Err() != nil {
+		return err
+	}
+	return s.startDispatchers(catalog)
 }
 
 func (s *shift) startFollower(version int) {

@@ -28,6 +28,7 @@ type sinkSpec struct {
 	setAside bool
 	connect  func(surroundings) connector.Sink
 
+	effect      *effectSpec // nil for a sink
 	destination correct.Destination
 	// form is equal for two that write the same bytes to the same place.
 	form string
@@ -36,6 +37,9 @@ type sinkSpec struct {
 const standardOutput = "standard output"
 
 func configureSink(s *plan.Sink, o *options) (*sinkSpec, error) {
+	if s.Effect {
+		return configureEffect(s, o)
+	}
 	name, err := o.connector("file", "stdout", "kafka", "postgres")
 	if err != nil {
 		return nil, err
@@ -68,7 +72,7 @@ func (s *sinkSpec) describe(connectorName string, meaning []string) {
 	}
 	d.Address, d.Remote, d.Traits = s.address, s.remote, map[string]string{}
 	s.form = fmt.Sprintf("%q %q %q", s.address, meaning, columns)
-	if d.Stream = connectorName == "stdout"; d.Stream || connectorName == "kafka" {
+	if d.Stream = connectorName == "stdout"; d.Stream || connectorName == "kafka" || s.Effect {
 		return
 	}
 	d.Default, d.Inherits, d.ByPosition = correct.Swap, true, !s.remote
@@ -77,10 +81,14 @@ func (s *sinkSpec) describe(connectorName string, meaning []string) {
 		d.Traits[key] = value
 	}
 	if s.remote {
-		d.Traits["columns"], d.Traits["key"] = "("+strings.Join(columns, ", ")+")", strings.Join(plan.Names(vector.Pick(nil, s.Columns, s.key)), ", ")
+		d.Traits["columns"], d.Traits["key"] = "("+strings.Join(columns, ", ")+")", keyText(s.Columns, s.key)
 	} else if d.Traits["format"] == `"csv"` {
 		d.Traits["columns"] = "(" + strings.Join(plan.Names(s.Columns), ", ") + ")"
 	}
+}
+
+func keyText(columns []vector.Field, key []int) string {
+	return strings.Join(plan.Names(vector.Pick(nil, columns, key)), ", ")
 }
 
 // outletName returns what messages call one of the sink's outlets, as its readers know it.

@@ -23,6 +23,7 @@ type Status struct {
 	LastStep    time.Time                `json:"last_step,omitzero"`
 	Sources     map[string]*SourceStatus `json:"sources"`
 	Sinks       map[string]SinkStatus    `json:"sinks"`
+	Effects     map[string]EffectStatus  `json:"effects"`
 	// Versions is those that are kept, and Disk what the state folder holds.
 	Versions []VersionStatus `json:"versions"`
 	Disk     store.Usage     `json:"disk"`
@@ -93,11 +94,11 @@ func ReadStatus(config Config) (*Status, error) {
 		// A process that is paused, or is not listening yet, must not keep its status from being read.
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		if told, err := ask(ctx, &client{config: f.config}, askActivity(), struct{}{}); err == nil {
+		if told, err := call(ctx, f.config, askActivity(), struct{}{}); err == nil {
 			doing = told
 		}
 	}
-	status, err := f.status(doing.Sent)
+	status, err := f.status(doing)
 	if err != nil || !f.store.Running() {
 		return status, err
 	}
@@ -109,8 +110,8 @@ func ReadStatus(config Config) (*Status, error) {
 	return status, err
 }
 
-// status describes the folder, given what each sink is known to have been sent.
-func (f *folder) status(sent map[string]int64) (*Status, error) {
+// status describes the folder, given what its owner has told.
+func (f *folder) status(doing *activity) (*Status, error) {
 	e, at, err := f.open("")
 	if err != nil {
 		return nil, err
@@ -129,15 +130,21 @@ func (f *folder) status(sent map[string]int64) (*Status, error) {
 	groups := groupSources(e.Plan)
 	for i, s := range e.Plan.Sources {
 		source := newSourceStatus(s, at.Sources[i], at.Edge)
-		if source.Horizon = (Horizon{since, whole, optionOf(&s.Declaration, "horizon")}); !source.Complete && groups[s] != 0 {
+		if source.Horizon = (Horizon{since, whole, s.Option("horizon")}); !source.Complete && groups[s] != 0 {
 			source.WaitingFor = waitingFor(s, at.Sources[i], at.Edge)
 		}
 		status.Sources[s.Name] = source
 	}
 	for _, s := range e.Plan.Sinks {
-		if status.Sinks[s.Name], err = f.sinkStatus(s.Name, sent); err != nil {
+		if s.Effect {
+			continue
+		}
+		if status.Sinks[s.Name], err = f.sinkStatus(s.Name, doing.Sent); err != nil {
 			return nil, err
 		}
+	}
+	if status.Effects, err = f.effectStatus(doing); err != nil {
+		return nil, err
 	}
 	for _, entry := range f.Catalog().Versions {
 		if entry.Role == store.Dropped {
@@ -162,7 +169,7 @@ func formatTime(micros int64) string {
 // isTopic tells the two kinds of source apart without reading the environment.
 func isTopic(s *plan.Source) bool { return hasOption(s, "topic") }
 
-func hasOption(s *plan.Source, key string) bool { return optionOf(&s.Declaration, key) != "" }
+func hasOption(s *plan.Source, key string) bool { return s.Option(key) != "" }
 
 func newSourceStatus(source *plan.Source, at store.Source, edge bool) *SourceStatus {
 	s := &SourceStatus{

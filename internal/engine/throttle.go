@@ -42,7 +42,7 @@ func (o *owner) throttle(_ context.Context, rate int64) (changed []string, err e
 		if s != nil && s.courierOf(outlet) != nil && s.courierOf(outlet).Publisher.Opened.Load() {
 			sent = s.courierOf(outlet).Publisher.Sent.Load()
 		}
-		if catalog.Current(outlet.Sink) == outlet && correcting(outlet, sent) {
+		if catalog.Current(outlet.Sink) == outlet && !outlet.Effect && correcting(outlet, sent) {
 			outlets[outletKey{outlet.Sink, outlet.Number}], changed = true, append(changed, "the correction of sink "+outlet.Sink)
 		}
 	}

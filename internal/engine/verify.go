@@ -53,6 +53,9 @@ func (f *folder) verify(ctx context.Context, version string) (_ *Verification, e
 		return nil, err
 	}
 	p, err := f.compileVersion(e.Number, nil)
+	if err == nil {
+		err = p.lacks()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -125,10 +128,10 @@ func (f *folder) oldestReplayable(e *view.Edition, latest *store.Step) (*store.C
 // audit compares a sink with its feed, if the version writes it and it can be read back, and returns how many rows it found.
 func (f *folder) audit(ctx context.Context, p *Program, e *view.Edition, sink string, latest *store.Step) (int64, error) {
 	o := f.Catalog().Current(sink)
-	if o == nil || o.Writer != e.Number {
+	if o == nil || o.Writer != e.Number || p.sink(sink).path == nil {
 		return 0, nil
 	}
-	target, err := f.target(p, o)
+	target, err := f.target(p, o, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -146,7 +149,7 @@ func (f *folder) audit(ctx context.Context, p *Program, e *view.Edition, sink st
 			return 0, nil //nolint:nilerr // its rows were written in several ways, and an auditor knows one
 		}
 	}
-	publisher, err := f.publisher(ctx, o, nil)
+	publisher, err := f.publisher(ctx, o, nil, nil)
 	if err != nil {
 		return 0, err
 	}

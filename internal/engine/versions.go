@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
@@ -40,6 +41,50 @@ type SinkStatus struct {
 	InconsistentTo   string `json:"inconsistent_to,omitempty"`
 	// Rate is how many corrected rows a second it gets, or 0 for no limit.
 	Rate int64 `json:"rate,omitempty"`
+}
+
+// EffectStatus is where one effect stands.
+type EffectStatus struct {
+	effect.Counts
+	// Unrecorded is how many rows and changes the ledger has yet to be told. Only a running process knows.
+	Unrecorded *int64 `json:"unrecorded,omitempty"`
+	// Correction says what is under way, or is empty.
+	Correction string `json:"correction,omitempty"`
+}
+
+// effectStatus describes the effects, given what the folder's owner has told.
+func (f *folder) effectStatus(doing *activity) (statuses map[string]EffectStatus, err error) {
+	counts := doing.Effects
+	if statuses = map[string]EffectStatus{}; counts == nil && hasEffects(f.Catalog()) {
+		counts, err = effect.ReadCounts(f.config.Files, f.store.EffectsPath())
+	}
+	for _, o := range f.Catalog().Outlets {
+		status := EffectStatus{Counts: counts[o.Sink]}
+		switch {
+		case !o.Effect:
+			continue
+		case !correct.Active(o):
+			status.Correction = "the live version does not have it"
+		case len(o.Duties) > 0 && o.Duties[0].Mode != store.Restate:
+			status.Correction = describeHandover(o) + "; its history is sorted after that"
+		case len(o.Duties) > 0:
+			status.Correction = fmt.Sprintf("its history is sorted as %s makes results final%s", correct.VersionName(o.Writer), describeCut(" up to ", o.Duties[0].Until))
+		}
+		if recorded, known := doing.Sent[o.Sink]; known {
+			feed, _, err := f.Feed(o)
+			if err != nil {
+				return nil, err
+			}
+			status.Unrecorded = new(max(feed.Rows()-recorded, 0))
+		}
+		statuses[o.Sink] = status
+	}
+	return statuses, err
+}
+
+func describeHandover(o *store.Outlet) string {
+	return fmt.Sprintf("%s is finishing its results%s, and %s then takes over",
+		correct.VersionName(o.Duties[0].Version), describeCut(" up to ", o.Duties[0].Until), correct.VersionName(o.Writer))
 }
 
 func (f *folder) versionStatus(entry *store.Entry) (status VersionStatus, err error) {
@@ -91,8 +136,7 @@ func (f *folder) sinkStatus(sink string, sent map[string]int64) (status SinkStat
 	case known && has < correctedRows(o):
 		status.Correction, status.Rate = "corrected history is being sent, and live results wait behind it", o.Rate
 	case len(o.Duties) > 0 && o.Duties[0].Version != o.Writer:
-		status.Correction = fmt.Sprintf("%s is finishing its results%s, and %s then takes over",
-			correct.VersionName(o.Duties[0].Version), describeCut(" up to ", o.Duties[0].Until), writer)
+		status.Correction = describeHandover(o)
 	}
 	return status, err
 }

@@ -65,6 +65,11 @@ func (e *Expr) CanFail() bool {
 	return e.binding != nil && e.binding.CanFail() || slices.ContainsFunc(e.Args, (*Expr).CanFail)
 }
 
+// Reads reports whether a column occurs anywhere in the tree.
+func (e *Expr) Reads(column int) bool {
+	return e.form == columnForm && e.index == column || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Reads(column) })
+}
+
 // Substitute returns e with every column reference replaced. A replacement has
 // the column's type, except that a STRUCT may differ in the fields that e does
 // not read.

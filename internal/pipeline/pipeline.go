@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise/reprise/internal/operator"
 	"github.com/reprise/reprise/internal/operator/order"
+	"github.com/reprise/reprise/internal/view"
 
 	"github.com/dustin/go-humanize"
 
@@ -29,7 +30,8 @@ type Config struct {
 	PlanHash uint64
 	Version  *store.Version
 	// Start is where the version stands before its first step.
-	Start *store.Step
+	Start  *store.Step
+	Shapes []*view.Shape // by sink
 	// Since has, for each sink, nil or the cut before which its results are left out.
 	Since    []*store.Cut
 	Input    source.Config
@@ -117,10 +119,13 @@ func (p *Pipeline) compute(step *source.Step, isNew bool) (*store.Commit, error)
 	if err := p.push(step); err != nil {
 		return nil, err
 	}
-	commit := &store.Commit{Step: record}
-	for sink, extent := range p.at.Outputs {
-		blocks, err := exec.Drain(p.graph, sink, func(worker int, piece *vector.Batch) store.Block {
-			return p.packers[worker].Pack(after(p.Since[sink], piece), record)
+	commit, before := &store.Commit{Step: record}, *p.at
+	before.Sources = slices.Clone(before.Sources)
+	p.at.Apply(record)
+	for sink, extent := range before.Outputs {
+		backfill := p.Shapes[sink].Backfill(p.at)
+		packed, err := exec.Drain(p.graph, sink, func(worker int, piece *vector.Batch) []store.Block {
+			return pack(p.packers[worker], after(p.Since[sink], piece), record.Time, backfill)
 		})
 		if overflow, ok := errors.AsType[*order.Overflow](err); ok {
 			need := float64(p.ResultBytes) * float64(overflow.Rows) / float64(overflow.MaxRows)
@@ -130,7 +135,7 @@ func (p *Pipeline) compute(step *source.Step, isNew bool) (*store.Commit, error)
 		} else if err != nil {
 			return nil, err
 		}
-		blocks = slices.DeleteFunc(blocks, func(b store.Block) bool { return b.Rows == 0 })
+		blocks := slices.Concat(packed...)
 		record.Reached = append(record.Reached, p.graph.SinkWatermark(sink))
 		for _, block := range blocks {
 			extent = extent.WithBlock(block)
@@ -138,11 +143,28 @@ func (p *Pipeline) compute(step *source.Step, isNew bool) (*store.Commit, error)
 		commit.Blocks, record.Outputs = append(commit.Blocks, blocks), append(record.Outputs, extent)
 	}
 	var err error
-	if commit.Rejected, err = p.setAside(step, isNew); err != nil {
+	if commit.Rejected, err = p.setAside(step, &before, isNew); err != nil {
 		return nil, err
 	}
 	p.at.Apply(record)
 	return commit, nil
+}
+
+// pack makes a block of each run of rows that are on one side of the backfill's cut.
+func pack(packer *store.Packer, b *vector.Batch, time int64, backfill *store.Cut) (blocks []store.Block) {
+	for from := 0; from < b.Len; {
+		initial, to := backfill.Holds(b.Order, from), from+1
+		for to < b.Len && backfill.Holds(b.Order, to) == initial {
+			to++
+		}
+		run := b
+		if to-from < b.Len {
+			run = b.Like()
+			run.AppendRange(b, from, to)
+		}
+		blocks, from = append(blocks, packer.Pack(run, time, initial)), to
+	}
+	return blocks
 }
 
 // after returns the rows of b that are after a cut, which may be nil.
@@ -190,4 +212,3 @@ func (p *Pipeline) outOfMemory(used int64) error {
 func (p *Pipeline) withMemory(need int64) string {
 	return p.Input.Command + " --memory " + strings.ReplaceAll(humanize.IBytes(2*uint64(need)), " ", "")
 }
-

@@ -17,9 +17,9 @@ import (
 // setAside returns the step's bad and late rows in input order, and counts them
 // in its record. A row that several operators refused is kept once as bad, and
 // once as late.
-func (p *Pipeline) setAside(step *source.Step, isNew bool) ([]store.Rejected, error) {
+func (p *Pipeline) setAside(step *source.Step, last *store.Step, isNew bool) ([]store.Rejected, error) {
 	record := step.Record
-	for i, before := range p.at.Sources {
+	for i, before := range last.Sources {
 		record.Sources[i].LateRows, record.Sources[i].BadRows = before.LateRows, before.BadRows
 	}
 	var rows []store.Rejected
@@ -40,7 +40,7 @@ func (p *Pipeline) setAside(step *source.Step, isNew bool) ([]store.Rejected, er
 		}
 		rows = append(rows, row)
 	}
-	record.Rejected = p.at.Rejected.WithRejected(rows)
+	record.Rejected = last.Rejected.WithRejected(rows)
 	return rows, nil
 }
 

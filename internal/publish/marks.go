@@ -61,7 +61,9 @@ func (p *Publisher) mark(marks []*vector.Vector, b *vector.Batch, provenance sto
 	for row := range b.Len {
 		marks[0].Ints[row], marks[1].Strings[row], marks[3].Ints[row] = int64(version), mode, provenance.Time
 		if leg.Mode == store.Restate {
-			marks[2].Strings[row] = b.Columns[1].Strings[row]
+			if marks[2].Strings[row] = b.Columns[1].Strings[row]; b.Columns[0].Ints[row]&OfBackfill != 0 {
+				marks[1].Strings[row] = "backfill"
+			}
 			continue
 		}
 		identity = state.AppendKey(identity[:0], b.Order[1:], row)

@@ -24,6 +24,9 @@ type reading struct {
 // values, which its old ones follow: the [connector.Change], and its reprise-id.
 const ChangeColumns = 2
 
+// OfBackfill is added to a change of an effect's row that the input of the first start made.
+const OfBackfill = 1 << 4
+
 // ChangeTypes returns the types in a log of changes.
 func ChangeTypes(after, before []vector.Field) []vector.Type {
 	return slices.Concat([]vector.Type{vector.Of(vector.Integer), vector.Of(vector.Varchar)}, vector.TypesOf(after), vector.TypesOf(before))
@@ -127,7 +130,7 @@ func (p *Publisher) changes(pieces []piece) connector.Changes {
 		Before: &vector.Batch{Len: b.Len, Columns: b.Columns[before:marks]},
 	}
 	for _, kind := range b.Columns[0].Ints {
-		changes.Kinds = append(changes.Kinds, connector.Change(kind))
+		changes.Kinds = append(changes.Kinds, connector.Change(kind&^OfBackfill))
 	}
 	return changes
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"sort"
 	"time"
 
 	"github.com/reprise/reprise/connector"
@@ -20,6 +21,8 @@ type stream struct {
 	rows   int64
 	limit  point // how far it may be read, for now
 	probed bool  // some row is known to decode
+	// backfilled is the watermark that the rows of the first start have given so far.
+	backfilled int64
 	// complete says that what is there now is all there will ever be.
 	complete bool
 	lead     *Lead
@@ -109,7 +112,12 @@ func (p *partition) seenAll() bool { return p.drained && p.loading() == 0 }
 func (p *partition) atEdge() bool { return p.drained && len(p.queue) == 0 }
 
 // hasNothing reports whether it does not even have the start of a record unread.
-func (p *partition) hasNothing() bool { return p.atEdge() && p.Offset == p.End && !p.Blocked && !p.held }
+func (p *partition) hasNothing() bool {
+	return p.atEdge() && p.Offset == p.End && !p.Blocked && !p.held
+}
+
+// backfilling reports whether some of the input of the first start is unread, and not just unfinished.
+func (p *partition) backfilling() bool { return p.Offset < p.InitialEnd && (!p.atEdge() || p.held) }
 
 // A point is a place in the merged order, short of the offset.
 type point struct {
@@ -160,6 +168,9 @@ func (p *partition) take(until point, rows int, pieces []Piece) (_ []Piece, way 
 			pieces = append(pieces, Piece{p.stream.index, p.Index, p.Name, c, from, c.taken, p.stream.floor})
 			way.Frozen, way.Ticks = c.appendFrozen(way.Frozen, from, p.Clock), p.appendTicks(way.Ticks, c, from)
 			p.Clock, p.Earliest = c.clock(c.taken-1), min(p.Earliest, c.earliest)
+			if initial := sort.Search(c.taken, func(row int) bool { return c.offsets[row] >= p.InitialEnd }); initial > from {
+				p.stream.backfilled = p.stream.watermark(c.clock(initial-1), p.stream.backfilled)
+			}
 			p.stream.rows += int64(c.taken - from)
 		}
 		if c.taken < c.len() || p.judged == 0 {

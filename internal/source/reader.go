@@ -74,7 +74,7 @@ type Reader struct {
 func newStreams(sources []*Source, from *store.Step) []*stream {
 	streams := make([]*stream, len(sources))
 	for i, at := range from.Sources {
-		streams[i] = &stream{Source: sources[i], index: i, floor: at.Watermark, rows: at.Rows, probed: at.Rows > 0}
+		streams[i] = &stream{Source: sources[i], index: i, floor: at.Watermark, backfilled: at.Backfilled, rows: at.Rows, probed: at.Rows > 0}
 		for _, p := range at.Partitions {
 			streams[i].add(p.PartitionState).journalled = p.PartitionState
 		}
@@ -168,9 +168,9 @@ func sleep(ctx context.Context, pause time.Duration) {
 
 func (r *Reader) next(ctx context.Context) (*Step, error) {
 	const (
-		backlogPause          = time.Second
-		pollsShare            = 10 // polls take at most one part in this of the time
-		maxMoves              = 100
+		backlogPause = time.Second
+		pollsShare   = 10 // polls take at most one part in this of the time
+		maxMoves     = 100
 	)
 	pause, moves := busyPause, 0
 	mustPoll := false
@@ -289,15 +289,15 @@ func (r *Reader) isIdle(p *partition) bool {
 func (r *Reader) cut(until point, quota int) *Step {
 	// Until something new arrives, every result is made of the initial input alone.
 	initial, later := false, false
-	r.each(func(p *partition) { initial, later = initial || p.Offset < p.InitialEnd, later || p.End > p.InitialEnd })
-	record := &store.Step{Edge: true, Backfill: r.last.Backfill && (!later || initial && !r.last.Edge)}
+	r.each(func(p *partition) { initial, later = initial || p.backfilling(), later || p.End > p.InitialEnd })
+	record := &store.Step{Edge: true, Backfill: r.last.Backfill && (!later || initial)}
 	if record.Lookups = r.lookups; r.Lookups != nil {
 		record.Lookups = r.Lookups()
 	}
 	step, changed := &Step{Record: record}, r.mustStep
 	watermark, ties := r.ration(until, quota)
 	for _, s := range r.streams {
-		var at store.Source
+		at, backfilled := store.Source{}, s.backfilled
 		for _, p := range s.partitions {
 			var change store.Partition
 			from, until := p.Position, earlier(until, s.limit)
@@ -312,6 +312,13 @@ func (r *Reader) cut(until point, quota int) *Step {
 			}
 		}
 		at.Watermark, at.Rows = max(s.floor, r.watermarkOf(s)), s.rows
+		if record.Backfill && (!later || slices.ContainsFunc(s.partitions, (*partition).backfilling)) {
+			s.backfilled = max(s.backfilled, at.Watermark)
+		}
+		if !record.Backfill {
+			s.backfilled = backfilled
+		}
+		at.Backfilled = s.backfilled
 		changed = changed || len(at.Partitions) > 0 || at.Watermark > s.floor
 		record.Sources, s.floor = append(record.Sources, at), at.Watermark
 	}

@@ -131,7 +131,7 @@ func (r *Replayer) cut(record *store.Step) (*Step, error) {
 			}
 		}
 		s.floor = at.Watermark
-		step.Record.Sources = append(step.Record.Sources, store.Source{Watermark: at.Watermark, Rows: s.rows, Partitions: at.Partitions})
+		step.Record.Sources = append(step.Record.Sources, store.Source{Watermark: at.Watermark, Backfilled: at.Backfilled, Rows: s.rows, Partitions: at.Partitions})
 	}
 	return step, nil
 }

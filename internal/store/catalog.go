@@ -84,6 +84,10 @@ const (
 // An Outlet is one folder, table or topic of a sink.
 type Outlet struct {
 	Sink string
+	// Effect says that it is the ledger of an effect, which has only ever one outlet.
+	Effect bool `json:",omitempty"`
+	// Reviewed is how many rows it had been sent when a restatement last ended or paused.
+	Reviewed int64 `json:",omitempty"`
 	// Number is the version that first wrote it, after which it is named.
 	Number int
 	// Beside says that it took over from another with the same path, table or topic in its SQL.
@@ -136,6 +140,7 @@ type Duty struct {
 	Version int
 	Mode    Mode `json:",omitempty"`
 	// Unless the mode is Restate, it is for the rows of the log from Next on that lie between two cuts, which may be nil.
+	// A restatement with an Until goes exactly that far.
 	Next         int64 `json:",omitempty"`
 	After, Until *Cut  `json:",omitempty"`
 }

@@ -31,7 +31,7 @@ func (v *Version) NewChangeWriter(sink int, counted int64) (*ChangeWriter, error
 // Append adds a block of changes, which were found at a time on the wall clock.
 func (w *ChangeWriter) Append(b *vector.Batch, time int64) error {
 	const flushBytes = 8 << 20
-	block := w.packer.Pack(b, &Step{Time: time})
+	block := w.packer.Pack(b, time, false)
 	if w.frames, w.End = disk.AppendFrame(w.frames, w.End, block.Rows, block.packed), w.End+block.Rows; len(w.frames) < flushBytes {
 		return nil
 	}

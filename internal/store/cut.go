@@ -31,7 +31,9 @@ func (c *Cut) Holds(order []*vector.Vector, row int) bool {
 }
 
 // Covers reports whether all that is before another cut of the same kind is before c.
-func (c *Cut) Covers(other *Cut) bool { return c.Time >= other.Time && Covers(c.Offsets, other.Offsets) }
+func (c *Cut) Covers(other *Cut) bool {
+	return c.Time >= other.Time && Covers(c.Offsets, other.Offsets)
+}
 
 // Covers reports whether no partition is further along in b than in a.
 func Covers(a, b []int64) bool {
@@ -71,6 +73,24 @@ func Earlier(a, b *Cut) *Cut {
 		earlier.Offsets[i] = min(earlier.Offsets[i], b.Offsets[i])
 	}
 	return earlier
+}
+
+// BackfillCut returns the cut before which results are made of the input of the
+// first start. They come from some sources, or row by row from one of a lineage.
+// A row that is final after a step is on the same side of it ever after.
+func BackfillCut(at *Step, sources []int, lineage string) *Cut {
+	if lineage == "" {
+		cut := &Cut{Time: vector.MinTime}
+		for _, source := range sources {
+			cut.Time = max(cut.Time, at.Sources[source].Backfilled)
+		}
+		return cut
+	}
+	cut := &Cut{Source: lineage}
+	for _, p := range at.Sources[sources[0]].Partitions {
+		cut.Offsets = append(cut.Offsets, p.InitialEnd)
+	}
+	return cut
 }
 
 // Open is the To of a span that grows with its log.

@@ -44,10 +44,10 @@ type Packer struct {
 	starts   []int
 }
 
-// Pack packs rows that a step computed.
-func (p *Packer) Pack(b *vector.Batch, step *Step) Block {
-	p.buffer, p.starts = binary.AppendVarint(append(p.buffer[:0], 0), step.Time), p.starts[:0]
-	if step.Backfill {
+// Pack packs rows that were computed at a time on the wall clock.
+func (p *Packer) Pack(b *vector.Batch, time int64, backfill bool) Block {
+	p.buffer, p.starts = binary.AppendVarint(append(p.buffer[:0], 0), time), p.starts[:0]
+	if backfill {
 		p.buffer[0] |= blockBackfill
 	}
 	for _, weight := range b.Weights {

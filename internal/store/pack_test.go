@@ -37,7 +37,7 @@ func TestBlocksReadBackAsTheyWerePacked(t *testing.T) {
 			t.Fatal(err)
 		}
 		step.Number, step.Backfill, step.Time = 1, backfill, int64(seed)
-		if err := writer.Commit(&Commit{Step: step, Blocks: [][]Block{{packer.Pack(want, step)}}}); err != nil {
+		if err := writer.Commit(&Commit{Step: step, Blocks: [][]Block{{packer.Pack(want, step.Time, backfill)}}}); err != nil {
 			t.Fatal(err)
 		}
 		got := want.Like()
@@ -62,7 +62,7 @@ func TestDigestsSeeRowsAndTheirOrderButNotBlocks(t *testing.T) {
 		tail.AppendRange(all, all.Len/2, all.Len)
 		extent := func(batches ...*vector.Batch) (e Extent) {
 			for _, b := range batches {
-				e = e.WithBlock(packer.Pack(b, &Step{}))
+				e = e.WithBlock(packer.Pack(b, 0, false))
 			}
 			return e
 		}

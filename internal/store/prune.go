@@ -110,6 +110,7 @@ func (s *Store) PruneScratch(now time.Time) (err error) {
 type Usage struct {
 	Total       int64 `json:"total"`
 	Archive     int64 `json:"archive"`
+	Effects     int64 `json:"effects"`
 	Results     int64 `json:"results"`
 	Checkpoints int64 `json:"checkpoints"`
 	Journals    int64 `json:"journals"`
@@ -123,6 +124,8 @@ func (s *Store) Usage() (Usage, error) {
 	err := disk.Walk(s.files, s.path, func(path []string, size int64) {
 		if u.Total += size; path[0] == archiveFolder {
 			u.Archive += size
+		} else if path[0] == effectsFolder {
+			u.Effects += size
 		}
 		if path[0] != versionsFolder || len(path) < 3 {
 			return

@@ -19,7 +19,7 @@ type Step struct {
 	Number    int64 // from 1; 0 is the state before any step
 	Semantics int
 	Time      int64 // on the wall clock, in microseconds; it affects no result
-	// Backfill says that input which was there at the first start was still unread.
+	// Backfill says that it is not yet known how far the input of the first start reaches, or that there is no other.
 	Backfill bool
 	// Edge says that the step ended with nothing left to read.
 	Edge     bool
@@ -38,7 +38,9 @@ type Extent struct {
 
 // A Source is where one source stands.
 type Source struct {
-	Watermark               int64
+	Watermark int64
+	// Backfilled is the watermark that the input of the first start gives by itself.
+	Backfilled              int64
 	Rows, LateRows, BadRows int64
 	Partitions              []Partition
 }
@@ -84,7 +86,7 @@ func (r *Range) code(c *codec.Coder) { codeInts(c, &r.First, &r.Last, &r.Latest)
 func Start(sources, sinks int) *Step {
 	s := &Step{Backfill: true, Sources: make([]Source, sources), Outputs: make([]Extent, sinks), Reached: slices.Repeat([]int64{vector.MinTime}, sinks)}
 	for i := range s.Sources {
-		s.Sources[i].Watermark = vector.MinTime
+		s.Sources[i].Watermark, s.Sources[i].Backfilled = vector.MinTime, vector.MinTime
 	}
 	return s
 }
@@ -166,7 +168,7 @@ func (e *Extent) code(c *codec.Coder) {
 }
 
 func (s *Source) code(c *codec.Coder) {
-	codeInts(c, &s.Watermark, &s.Rows, &s.LateRows, &s.BadRows)
+	codeInts(c, &s.Watermark, &s.Backfilled, &s.Rows, &s.LateRows, &s.BadRows)
 	codec.Slice(c, &s.Partitions, (*Partition).code)
 }
 

@@ -23,6 +23,7 @@ const (
 	lockFile       = "lock"
 	versionsFolder = "versions"
 	lookupsFolder  = "lookups"
+	effectsFolder  = "effects"
 	archiveFolder  = "archive"
 	// The folder holds copies of users' data, so only its owner may enter it.
 	folderMode = 0o700
@@ -123,6 +124,9 @@ func (s *Store) Close() error { return s.lock.Close() }
 
 // ArchivePath returns the folder for input that its source may not keep.
 func (s *Store) ArchivePath() string { return filepath.Join(s.path, archiveFolder) }
+
+// EffectsPath returns the folder of the ledger.
+func (s *Store) EffectsPath() string { return filepath.Join(s.path, effectsFolder) }
 
 // ScratchPath returns a folder for files that need not outlast a process.
 func (s *Store) ScratchPath() string { return filepath.Join(s.path, "scratch") }

@@ -26,7 +26,7 @@ func newOutputReader(l log) *OutputReader {
 // A Provenance is where a block stands in its log, and what made it.
 type Provenance struct {
 	First int64 // the number of its first row
-	// Backfill and Time are those of its step.
+	// Backfill says that the input of the first start made its rows. Time is that of its step.
 	Backfill bool
 	Time     int64
 	// Proof tells it from a block that a copy of the state folder made. It is never 0.

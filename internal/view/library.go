@@ -46,6 +46,9 @@ type Shape struct {
 	// Source and Lineage are those of row-by-row results.
 	SourceIndex int
 	Lineage     string
+	// Sources is those that its rows come from, and Sink its declaration.
+	Sources []int
+	Sink    *plan.Sink
 	// Clocks says where the times of its rows come from.
 	Clocks string
 }
@@ -103,7 +106,7 @@ func NewEdition(version *store.Version, d *store.Definition, origin *store.Origi
 	e, graph := &Edition{Version: version, Definition: d, Origin: origin, Plan: p}, exec.Build(p, 1, 0)
 	for i, sink := range p.Sinks {
 		s := &Shape{
-			Timing: plan.TimingOf(sink.Input), Version: version.Number, Index: i, Node: sink.Input,
+			Timing: plan.TimingOf(sink.Input), Version: version.Number, Index: i, Node: sink.Input, Sink: sink,
 			Columns: sink.Columns, Order: graph.SinkOrder(i), Key: d.Keys[i],
 		}
 		if s.SourceIndex = slices.Index(p.Sources, s.Source); s.Source != nil {
@@ -111,9 +114,9 @@ func NewEdition(version *store.Version, d *store.Definition, origin *store.Origi
 		}
 		read := map[*plan.Source]int64{}
 		plan.Need(sink.Input, 0, read)
-		for _, source := range p.Sources {
+		for index, source := range p.Sources {
 			if _, reads := read[source]; reads {
-				s.Clocks += plan.ClockRule(source) + "\n"
+				s.Sources, s.Clocks = append(s.Sources, index), s.Clocks+plan.ClockRule(source)+"\n"
 			}
 		}
 		e.Shapes = append(e.Shapes, s)
@@ -168,6 +171,20 @@ func (s *Shape) Closed(at *store.Step) *store.Cut {
 		return &store.Cut{Source: s.Lineage, Offsets: at.Sources[s.SourceIndex].Offsets()}
 	}
 	return &store.Cut{Time: s.Timing.Closed(at.Reached[s.Index])}
+}
+
+// Backfill returns the cut before which results are made of the input of the first start, as of a step.
+func (s *Shape) Backfill(at *store.Step) *store.Cut {
+	return store.BackfillCut(at, s.Sources, s.Lineage)
+}
+
+// DeclaredKey returns the names in the key option. An effect may go by its rows' identity in spite of them.
+func (s *Shape) DeclaredKey() []string {
+	names := strings.Split(s.Sink.Option("key"), ",")
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	return names
 }
 
 // KeyNames returns the names of the key's columns.

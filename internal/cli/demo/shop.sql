@@ -1,4 +1,4 @@
--- Hourly revenue for each merchant, after fees.
+-- Hourly revenue for each merchant, after fees, and a payout for each good hour.
 
 CREATE SOURCE orders (
   order_id BIGINT, ts TIMESTAMP, merchant VARCHAR, status VARCHAR, amount DECIMAL(12,2),
@@ -13,3 +13,6 @@ SELECT window_start, o.merchant, count(*) AS n, sum(amount * (1 - fee)) AS net
 FROM TUMBLE(orders, ts, INTERVAL '1' HOUR) o JOIN merchants m ON o.merchant = m.merchant
 WHERE status = 'paid'
 GROUP BY window_start, o.merchant;
+
+CREATE EFFECT payout WITH (connector = 'webhook', url = '${PAYOUT_URL}', key = 'window_start, merchant') AS
+SELECT * FROM revenue WHERE net > 2400;

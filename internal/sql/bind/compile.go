@@ -10,9 +10,11 @@ import (
 	"strings"
 
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/sql/rewrite"
 	"github.com/reprise/reprise/internal/sql/syntax"
+	"github.com/reprise/reprise/vector"
 )
 
 // MaxPlanSize limits a pipeline once every view and alias is written out where
@@ -36,9 +38,9 @@ func Compile(file *diag.File) (pipeline *plan.Pipeline, err error) {
 		// What no sink reads is checked too, but adds nothing to the plan.
 		e := names.entries[s.Name.Key()]
 		b.resolve(e, s.Name.Span)
-		if s.Kind == syntax.Sink {
+		if s.Kind == syntax.Sink || s.Kind == syntax.Effect {
 			b.grow(e.size, s.Name.Span)
-			sinks = append(sinks, &plan.Sink{Declaration: declaration(s), Columns: e.rows.node.Output().Columns, Input: e.rows.node})
+			sinks = append(sinks, &plan.Sink{Declaration: declaration(s), Columns: e.rows.node.Output().Columns, Input: e.rows.node, Effect: s.Kind == syntax.Effect})
 		}
 	}
 	if len(sinks) == 0 {
@@ -50,6 +52,16 @@ func Compile(file *diag.File) (pipeline *plan.Pipeline, err error) {
 			WithHint("add one: CREATE SINK name WITH (connector = 'stdout', format = 'csv') AS SELECT ...;")
 	}
 	return rewrite.Finish(sinks), nil
+}
+
+// Condition binds the text of a condition on the columns of a table.
+func Condition(file *diag.File, table string, columns []vector.Field) (_ *expr.Expr, err error) {
+	written, err := syntax.ParseExpression(file)
+	if err != nil {
+		return nil, err
+	}
+	defer syntax.Recover(&err)
+	return (&binder{}).in(newScope(table, columns), file.Name).condition(written), nil
 }
 
 // A binder holds what spans statements.
@@ -123,7 +135,7 @@ func (b *binder) resolve(e *entry, use diag.Span) {
 		e.rows = b.source(e.Statement)
 	case syntax.Lookup:
 		e.lookup = lookup(e.Statement)
-	case syntax.View, syntax.Sink:
+	case syntax.View, syntax.Sink, syntax.Effect:
 		e.rows = b.query(e.Query, e.names, e.Renames)
 	}
 	e.size = b.size

@@ -17,7 +17,7 @@ func Explain(sink *Sink) string {
 	for i, column := range sink.Columns {
 		columns[i] = column.Name + " " + column.Type.String()
 	}
-	fmt.Fprintf(&out, "Sink %s: %s\n", sink.Name, commas(columns))
+	fmt.Fprintf(&out, "%s%s %s: %s\n", strings.ToUpper(sink.Kind()[:1]), sink.Kind()[1:], sink.Name, commas(columns))
 	explain(&out, sink.Input, 1)
 	return out.String()
 }

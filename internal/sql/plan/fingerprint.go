@@ -122,7 +122,7 @@ func (p *Pipeline) Meaning() map[string]string {
 	}
 	for _, s := range p.Sinks {
 		// These names are published, so their letter case counts.
-		meaning["sink "+s.Name] = fmt.Sprintf("%q FROM %016x", Names(s.Columns), ID(s.Input))
+		meaning[s.Kind()+" "+s.Name] = fmt.Sprintf("%q FROM %016x", Names(s.Columns), ID(s.Input))
 	}
 	return meaning
 }

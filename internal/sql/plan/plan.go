@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/vector"
@@ -26,6 +28,14 @@ type Declaration struct {
 
 // Declared returns d, so that what embeds it can be handled alike.
 func (d Declaration) Declared() Declaration { return d }
+
+// Option returns one as it is written, or "".
+func (d Declaration) Option(key string) string {
+	if i := slices.IndexFunc(d.Options, func(o Option) bool { return o.Key == key }); i >= 0 {
+		return d.Options[i].Value
+	}
+	return ""
+}
 
 // An Option is one entry of a WITH list, as written: ${NAME} is not expanded.
 type Option struct {
@@ -90,4 +100,20 @@ type Sink struct {
 	Declaration
 	Columns []vector.Field // no name twice
 	Input   Node
+	// Effect says that they are recorded, for a dispatcher to act on.
+	Effect bool
 }
+
+// Kind returns "sink" or "effect".
+func (s *Sink) Kind() string {
+	if s.Effect {
+		return "effect"
+	}
+	return "sink"
+}
+
+// Kind returns "source".
+func (*Source) Kind() string { return "source" }
+
+// Kind returns "lookup".
+func (*Lookup) Kind() string { return "lookup" }

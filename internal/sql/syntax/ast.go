@@ -36,6 +36,7 @@ const (
 	Lookup StatementKind = "lookup"
 	View   StatementKind = "view"
 	Sink   StatementKind = "sink"
+	Effect StatementKind = "effect"
 )
 
 // A Statement is one CREATE.

@@ -30,6 +30,16 @@ func Parse(file *diag.File) (statements []*Statement, err error) {
 	return statements, nil
 }
 
+// ParseExpression returns the one expression that a file holds, or a [*diag.Error].
+func ParseExpression(file *diag.File) (e Expr, err error) {
+	defer Recover(&err)
+	p := parser{tokens: tokenize(file)}
+	if e = p.expression(); p.peek().kind != endOfFile {
+		Fail(p.unexpected("the end of the condition"))
+	}
+	return e, nil
+}
+
 type parser struct {
 	tokens []token
 	index  int

@@ -29,7 +29,7 @@ func (p *parser) statement() *Statement {
 	case Source, Lookup:
 		p.columns(s)
 		s.Options = p.options()
-	case Sink:
+	case Sink, Effect:
 		s.Options = p.options()
 		p.expect("AS")
 		s.Query = p.query()
@@ -41,19 +41,16 @@ func (p *parser) statement() *Statement {
 }
 
 func (p *parser) statementKind() StatementKind {
-	for _, kind := range []StatementKind{Source, Lookup, View, Sink} {
+	for _, kind := range []StatementKind{Source, Lookup, View, Sink, Effect} {
 		if p.accept(strings.ToUpper(string(kind))) {
 			return kind
 		}
-	}
-	if p.at("EFFECT") {
-		Unsupported(p.peek().span, "CREATE EFFECT", "write the rows to a sink, and deliver them from there:\n"+sinkExample)
 	}
 	p.refuse("MATERIALIZED VIEW", "a sink keeps a query's result:\n"+sinkExample)
 	if p.at("TABLE") {
 		Unsupported(p.peek().span, "CREATE TABLE", "say what the table is for:\n"+sourceExample+"\n"+lookupExample+"\n"+sinkExample)
 	}
-	panic(Failure{p.unexpected("SOURCE, LOOKUP, VIEW or SINK")})
+	panic(Failure{p.unexpected("SOURCE, LOOKUP, VIEW, SINK or EFFECT")})
 }
 
 // viewBody consumes what follows the name of a view or a WITH query.

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/connector/webhook"
+	"github.com/reprise/reprise/internal/effect"
+	"github.com/reprise/reprise/internal/publish"
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
+)
+
+// The defaults and limits of an effect's options.
+const (
+	defaultTimeout     = 30 * vector.Second
+	defaultConcurrency = 16
+	maxConcurrency     = 1024
+)
+
+// An effectSpec is how an effect's rows are recorded and delivered.
+type effectSpec struct {
+	effect.Spec
+	effect.Dispatching
+	amendments bool
+	receiver   func() connector.Receiver
+}
+
+// configureEffect makes an effect a sink whose rows go to the ledger.
+func configureEffect(s *plan.Sink, o *options) (*sinkSpec, error) {
+	if _, err := o.connector("webhook"); err != nil {
+		return nil, err
+	}
+	e := &effectSpec{Spec: effect.Spec{Name: s.Name, Columns: s.Columns, Key: o.columns("key", s.Columns)}, amendments: o.flag("amendments", false)}
+	// A key that says nothing of the window would make every window's row the same effect.
+	bound, _, _ := plan.WindowKey(s.Input, e.Key)
+	e.ByIdentity = len(e.Key) == 0 || plan.TimingOf(s.Input).Size > 0 && bound < 0
+	o.means("key", keyText(s.Columns, e.Key))
+	e.Rate, e.MaxAge = o.count("rate", 0), time.Duration(o.duration("max_age", 0))*time.Microsecond
+	if e.Concurrency = int(min(o.count("concurrency", defaultConcurrency), maxConcurrency+1)); e.Concurrency > maxConcurrency {
+		_ = o.invalid("concurrency", "is over the limit of 1024")
+	}
+	config := o.webhook(e.Concurrency)
+	e.receiver = func() connector.Receiver { return webhook.New(config) }
+	spec := &sinkSpec{Sink: s, place: place{shown: "the ledger", address: "effect " + s.Name}, effect: e, marks: publish.MarksAndTime}
+	if !e.ByIdentity {
+		spec.key = slices.Clone(e.Key)
+	}
+	spec.connect = func(with surroundings) connector.Sink { return with.ledger.Sink(e.Spec) }
+	spec.describe("webhook", o.meaning)
+	return spec, o.finish()
+}
+
+func (o *options) webhook(connections int) webhook.Config {
+	config := webhook.Config{Timeout: time.Duration(o.duration("timeout", defaultTimeout)) * time.Microsecond, Connections: connections}
+	check := func(key string, err error) {
+		if option, _ := o.find(key); err != nil && o.missing == nil {
+			o.placeErrorAt(option.ValueSpan, err)
+		}
+	}
+	config.URL, _ = o.required("url", "'${WEBHOOK_URL}'")
+	check("url", webhook.Check(config))
+	if _, present := o.find("secret"); present {
+		config.Secret, _ = o.required("secret", "")
+		check("secret", webhook.Check(config))
+	}
+	if headers, present := o.get("headers"); present {
+		var err error
+		config.Headers, err = webhook.ParseHeaders(headers)
+		check("headers", err)
+	}
+	return config
+}
