@@ -2,11 +2,14 @@ package effect
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/reprise/reprise/internal/disk"
 )
 
 // Memory for the database. The cache holds the filters of 10 million ids.
@@ -20,7 +23,7 @@ const (
 // the fuse instead: that write and all later ones seem to succeed but change
 // nothing, which leaves the disk as a crash would. Whoever commits checks it.
 type fuse struct {
-	vfs.FS
+	disk.FS
 	cause atomic.Pointer[error]
 }
 
@@ -79,7 +82,14 @@ func (*fuse) Errorf(string, ...any) {}
 func (f *fuse) Fatalf(format string, args ...any) { f.blow(fmt.Errorf(format, args...)) }
 
 func (f *fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return f.open(func() (vfs.File, error) { return f.FS.Create(name, category) })
+	return f.open(func() (vfs.File, error) {
+		// Pebble names a new manifest in a marker file before it syncs their
+		// folder, so a power cut could keep the marker and lose the manifest.
+		if strings.HasPrefix(f.PathBase(name), "MANIFEST") {
+			return disk.Create(f.FS, name)
+		}
+		return f.FS.Create(name, category)
+	})
 }
 
 func (f *fuse) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {

@@ -254,8 +254,9 @@ func (t *transaction) withdraw(d *delivery, to shelf, reason string) {
 	}
 	e.sent, e.last = base, d.after
 	t.touch(e)
-	if e.aside == settled || e.aside == to {
-		e.owed = e.owed || d.action == send && e.should != ""
+	// A row that has been removed since needs no second try.
+	if (e.aside == settled || e.aside == to) && (e.should != "" || d.action == retract) {
+		e.owed = e.owed || d.action == send
 		e.setAside(to, reason)
 	} else {
 		e.setAside(e.aside, e.reason)
