@@ -11,7 +11,6 @@ import (
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/store"
-	"github.com/reprise/reprise/internal/text"
 )
 
 // A place is where a source, lookup or sink is.
@@ -42,7 +41,7 @@ func (o *options) connector(choices ...string) (string, error) {
 	name := o.choice("connector", choices...)
 	aliases := map[string]string{"filesystem": "file", "print": "stdout", "upsert-kafka": "kafka", "jdbc": "postgres", "postgresql": "postgres", "http": "webhook"}
 	if option, present := o.find("connector"); !present {
-		o.lacks("connector", text.Quote(choices[0]))
+		o.lacks("connector", "'"+choices[0]+"'")
 		return "", o.missing
 	} else if ours := aliases[option.Value]; slices.Contains(choices, ours) {
 		return "", diag.At(option.ValueSpan, "the connector '%s' is called '%s' here", option.Value, ours).WithHint("write connector = '%s'", ours)
