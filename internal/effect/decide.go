@@ -54,8 +54,7 @@ func (l *Ledger) decide(ctx context.Context, s Selection, kinds []Kind, apply fu
 			var done []Kind
 			err := l.update(b, func(t *transaction) {
 				for _, m := range found {
-					current, err := b.readEntry(l.db, m.place, m.id)
-					if t.check(err); current != nil && *current == *m.entry && apply(t, m) {
+					if t.unchanged(m.entry) && apply(t, m) {
 						t.entries[m.id], done = m.entry, append(done, m.kind)
 					}
 				}
@@ -120,7 +119,7 @@ func (l *Ledger) sweep(ctx context.Context, b *book, from int64, visit func(*tra
 		more = false
 		err = l.update(b, func(t *transaction) {
 			count, size, resume := 0, 0, t.last+1
-			t.check(b.eachDelivery(l.db, from, func(d *delivery) bool {
+			t.check(b.eachDelivery(l.db, max(from, t.drained), func(d *delivery) bool {
 				count, size = count+1, size+len(d.data)+len(d.base)
 				if more = count > chunkEntries || count > 1 && size > chunkBytes; more || !visit(t, d) {
 					resume = d.number

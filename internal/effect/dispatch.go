@@ -46,7 +46,7 @@ func (l *Ledger) Dispatch(ctx context.Context, effect string, options Dispatchin
 		}
 		d := &dispatcher{
 			Dispatching: options, ledger: l, book: b,
-			lanes:    lanes{db: l.db, book: b, byKey: map[uint64]*lane{}, unread: 1},
+			lanes:    lanes{db: l.db, book: b, byKey: map[uint64]*lane{}, unread: b.header.Load().drained + 1},
 			schedule: schedule{retryShare: (options.Concurrency + 1) / 2},
 			attempts: make(chan attempt, options.Concurrency), answers: make(chan attempt, options.Concurrency),
 			outcomes: make(chan outcome, 256), recorded: make(chan struct{}),
@@ -96,7 +96,7 @@ func (d *dispatcher) run(ctx context.Context, drain <-chan struct{}) error {
 		defer close(d.recorded)
 		recordErr = d.ledger.record(d.book, d.outcomes, d.MaxAge)
 	})
-	err := d.loop(ctx, drain)
+	err := errors.Join(d.loop(ctx, drain), d.lanes.rest())
 	close(d.attempts)
 	defer time.AfterFunc(grace, abandon).Stop()
 	for d.inFlight > 0 {
@@ -168,14 +168,16 @@ func (d *dispatcher) start() (wait time.Duration, ok bool, err error) {
 	}
 	if d.schedule.hungry() && d.lanes.behind() {
 		wait, ok = 0, true
+	} else if d.inFlight == 0 {
+		err = errors.Join(err, d.lanes.rest())
 	}
 	return wait, ok, errors.Join(err, d.ledger.failure())
 }
 
 // begin hands a lane's first delivery to a worker, unless it is withdrawn or too old.
-func (d *dispatcher) begin(l *lane, now time.Time) (err error) {
-	o := outcome{withdrawals: d.book.withdrawals.Load()}
-	if o.delivery, err = d.book.readDelivery(d.ledger.db, l.numbers[0]); err != nil {
+func (d *dispatcher) begin(l *lane, now time.Time) error {
+	o, err := d.lanes.first(l)
+	if err != nil {
 		return err
 	}
 	if o.delivery == nil {

@@ -1,10 +1,6 @@
 package effect
 
-import (
-	"encoding/binary"
-
-	"github.com/reprise/reprise/internal/codec"
-)
+import "github.com/reprise/reprise/internal/codec"
 
 // A shelf holds the entries of one kind, in the order in which they are listed.
 type shelf uint8
@@ -177,41 +173,3 @@ func (e *entry) restate(row string, isBackfill bool) bool {
 	}
 	return true
 }
-
-// A delivery is a message in the queue.
-type delivery struct {
-	number   int64
-	lane     uint64 // deliveries in one lane go in order
-	id       identifier
-	followUp int64 // which one it is, or 0 if it goes under id itself
-	action   action
-	mode     mode
-	released bool
-	// due and computed are in microseconds.
-	due, computed int64
-	data          []byte
-	// after is the entry's delivery before this one, and base what that leaves the receiver with.
-	after int64
-	base  string
-}
-
-func (d *delivery) describe(c *codec.Coder) {
-	codec.Word(c, &d.lane)
-	for at := 0; at < len(d.id); at += 8 {
-		half := binary.LittleEndian.Uint64(d.id[at:])
-		codec.Word(c, &half)
-		binary.LittleEndian.PutUint64(d.id[at:], half)
-	}
-	codec.Int(c, &d.followUp)
-	codec.Int(c, &d.action)
-	codec.Int(c, &d.mode)
-	codec.Bool(c, &d.released)
-	codec.Int(c, &d.due)
-	codec.Int(c, &d.computed)
-	codec.String(c, &d.data)
-	codec.Int(c, &d.after)
-	codec.String(c, &d.base)
-}
-
-// laneOf returns the lane of a stored delivery.
-func laneOf(value []byte) uint64 { return binary.LittleEndian.Uint64(value) }

@@ -14,8 +14,8 @@ import (
 
 // Memory for the database. The cache holds the filters of 10 million ids.
 const (
-	cacheBytes    = 48 << 20
-	memtableBytes = 8 << 20
+	cacheBytes    = 64 << 20
+	memtableBytes = 16 << 20
 )
 
 // A fuse stands between Pebble and the disk. Pebble meets a failed write with a
@@ -30,7 +30,7 @@ type fuse struct {
 func (f *fuse) options() *pebble.Options {
 	options := &pebble.Options{
 		FS: f, Logger: f, FormatMajorVersion: pebble.FormatVirtualSSTables,
-		CacheSize: cacheBytes, MemTableSize: memtableBytes, MemTableStopWritesThreshold: 3,
+		CacheSize: cacheBytes, MemTableSize: memtableBytes, MemTableStopWritesThreshold: 2,
 		L0CompactionThreshold: 8, L0StopWritesThreshold: 32, MaxOpenFiles: 256,
 		EventListener: &pebble.EventListener{
 			BackgroundError: f.blow,
@@ -38,6 +38,9 @@ func (f *fuse) options() *pebble.Options {
 		},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	// Each flush spans all the ids, so a compaction that is started early rewrites far more than it saves.
+	options.Experimental.ReadSamplingMultiplier = -1
+	options.Experimental.TombstoneDenseCompactionThreshold = -1
 	return options
 }
 

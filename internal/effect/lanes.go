@@ -8,6 +8,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/reprise/reprise/internal/codec"
 )
 
 // What a dispatcher keeps in memory is bounded by maxLanes × laneLength numbers.
@@ -35,6 +37,10 @@ type lanes struct {
 	book   *book
 	byKey  map[uint64]*lane
 	unread int64
+	// queue is a view from when the book had had so many withdrawals, or nil.
+	queue       *pebble.Iterator
+	withdrawals int64
+	key         []byte
 }
 
 // clear removes what an earlier dispatcher listed.
@@ -62,15 +68,16 @@ func (s *lanes) waitingKey(dst []byte, l *lane, number int64) []byte {
 // read takes in a chunk of the durable part of the queue, and appends the new lanes to fresh.
 func (s *lanes) read(fresh []*lane) ([]*lane, error) {
 	end := s.book.header.Load().last + 1
-	queue, err := s.db.NewIter(&pebble.IterOptions{LowerBound: s.book.queueKey(nil, s.unread), UpperBound: s.book.queueKey(nil, end)})
+	err := s.look()
 	if err != nil {
 		return fresh, err
 	}
+	queue := s.queue
 	batch := s.db.NewBatch()
 	defer batch.Close()
 	var buffer []byte
-	queue.First()
-	for count := 0; queue.Valid() && count < chunkEntries && err == nil; count++ {
+	queue.SeekGE(s.book.queueKey(nil, s.unread))
+	for count := 0; queue.Valid() && numberOf(queue.Key()) < end && count < chunkEntries && err == nil; count++ {
 		number, key := numberOf(queue.Key()), laneOf(queue.Value())
 		switch l := s.byKey[key]; {
 		case l == nil:
@@ -88,9 +95,41 @@ func (s *lanes) read(fresh []*lane) ([]*lane, error) {
 		queue.Next()
 	}
 	if s.unread = end; queue.Valid() {
-		s.unread = numberOf(queue.Key())
+		s.unread = min(end, numberOf(queue.Key()))
 	}
-	return fresh, errors.Join(err, queue.Close(), batch.Commit(pebble.NoSync))
+	return fresh, errors.Join(err, queue.Error(), batch.Commit(pebble.NoSync))
+}
+
+// look takes a new view of the queue. Seeking in one is much quicker than a Get.
+func (s *lanes) look() (err error) {
+	if err = s.rest(); err == nil {
+		s.withdrawals = s.book.withdrawals.Load()
+		s.queue, err = s.db.NewIter(within(s.book.key(nil, queueTag)))
+	}
+	return err
+}
+
+// rest gives up the view, which keeps old memory and files in use.
+func (s *lanes) rest() (err error) {
+	if s.queue != nil {
+		err, s.queue = s.queue.Close(), nil
+	}
+	return err
+}
+
+// first returns a lane's first delivery, which is nil if it has been withdrawn.
+func (s *lanes) first(l *lane) (o outcome, err error) {
+	if s.queue == nil || s.withdrawals != s.book.withdrawals.Load() {
+		if err := s.look(); err != nil {
+			return o, err
+		}
+	}
+	s.key = s.book.queueKey(s.key[:0], l.numbers[0])
+	if !s.queue.SeekGE(s.key) || numberOf(s.queue.Key()) != l.numbers[0] {
+		return o, s.queue.Error()
+	}
+	o = outcome{delivery: &delivery{number: l.numbers[0]}, withdrawals: s.withdrawals}
+	return o, codec.Decode(s.queue.Value(), o.describe)
 }
 
 // pop drops a lane's first delivery, and reports whether it has another.

@@ -59,11 +59,12 @@ type book struct {
 
 // A header is stored with every change to its book.
 type header struct {
-	counts Counts
-	cursor connector.Cursor
-	last   int64 // the number of the latest delivery; the first is 1
-	pruned int64
-	group  string // the names of the Key columns that are not times, each followed by a zero
+	counts  Counts
+	cursor  connector.Cursor
+	last    int64  // the number of the latest delivery; the first is 1
+	drained int64  // no delivery up to this one is queued, so readers skip their tombstones
+	pruned  int64  // the cursor of the latest prune
+	group   string // the names of the Key columns that are not times, each followed by a zero
 }
 
 func (h *header) describe(c *codec.Coder) {
@@ -71,6 +72,7 @@ func (h *header) describe(c *codec.Coder) {
 	codec.Int(c, &h.cursor.Rows)
 	codec.Word(c, &h.cursor.Proof)
 	codec.Int(c, &h.last)
+	codec.Int(c, &h.drained)
 	codec.Int(c, &h.pruned)
 	codec.String(c, &h.group)
 }

@@ -59,7 +59,7 @@ func (l *Ledger) scan(ctx context.Context, b *book, selection Selection, after [
 		}
 		err = errors.Join(err, s.snapshot.Close())
 	}()
-	err = s.open(h.counts.Due, after)
+	err = s.open(h, after)
 	for more := true; more && err == nil; {
 		var found []match
 		if found, more, err = s.chunk(); err == nil {
@@ -74,12 +74,13 @@ func (l *Ledger) scan(ctx context.Context, b *book, selection Selection, after [
 	return h.cursor.Rows, err
 }
 
-func (s *scanner) open(due int64, after []byte) error {
+func (s *scanner) open(h *header, after []byte) error {
+	due := h.counts.Due
 	onlyDue := !s.wants(Delivered) && !s.wants(Same)
 	wantsSettled, lookUp := !onlyDue || s.wants(Due), onlyDue && due <= shortQueue
 	var ids []identifier
 	if wantsSettled && due > 0 {
-		err := s.book.eachDelivery(s.snapshot, 0, func(d *delivery) bool {
+		err := s.book.eachDelivery(s.snapshot, h.drained, func(d *delivery) bool {
 			s.oldest, ids = min(s.oldest, d.number), append(ids, d.id)
 			return lookUp
 		})

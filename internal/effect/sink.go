@@ -88,16 +88,20 @@ func (s *sink) update(ctx context.Context, after connector.Cursor, change func(*
 }
 
 func (s *sink) Write(ctx context.Context, batches []*vector.Batch, after connector.Cursor) error {
-	position := after.Rows
+	var ids []identifier
 	for _, b := range batches {
-		position -= int64(b.Len)
+		r := s.split(b)
+		for row := range b.Len {
+			ids = append(ids, s.id(r.key, r.marks[idMark].Strings, row))
+		}
 	}
 	return s.update(ctx, after, func(t *transaction) {
+		t.load(ids)
 		for _, b := range batches {
 			r := s.split(b)
 			for row := range b.Len {
-				s.write(t, t.entry(s.id(r.key, r.marks[idMark].Strings, row)), r, row, position)
-				position++
+				s.write(t, t.entry(ids[0]), r, row, after.Rows-int64(len(ids)))
+				ids = ids[1:]
 			}
 		}
 	})
