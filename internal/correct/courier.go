@@ -191,12 +191,17 @@ func (c *Courier) conduct() (pause time.Duration, err error) {
 	if moved, err := c.discharge(&trial); err != nil || !moved {
 		return 0, err
 	}
-	return 0, c.update(func(_ *store.Catalog, o *store.Outlet) (err error) {
+	err = c.update(func(_ *store.Catalog, o *store.Outlet) (err error) {
 		if Active(o) {
 			_, err = c.discharge(o)
 		}
 		return err
 	})
+	if err != nil || !restating(c.outlet()) {
+		return 0, err
+	}
+	// An effect's restatement waits behind the old version's duty, and live rows behind that.
+	return c.conduct()
 }
 
 func (c *Courier) restateSome(o *store.Outlet) error {
