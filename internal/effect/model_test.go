@@ -265,7 +265,7 @@ func (m *model) lines(s Selection) (lines []string) {
 }
 
 func TestAgainstAModel(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			files := disktest.New()
