@@ -100,10 +100,12 @@ func TestFailingKeysBlockNoOthers(t *testing.T) {
 func TestRateCountsRetries(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fixture) {
 		var attempts atomic.Int64
+		var tried sync.Map
 		f.write(numbered(0, 100, 100)...)
 		start := time.Now()
-		f.drain(Dispatching{Rate: 10, Concurrency: 8, Receiver: &receiver{answer: func(context.Context, connector.Delivery) error {
-			if attempts.Add(1)%2 == 0 {
+		f.drain(Dispatching{Rate: 10, Concurrency: 8, Receiver: &receiver{answer: func(_ context.Context, d connector.Delivery) error {
+			attempts.Add(1)
+			if _, again := tried.LoadOrStore(d.ID, true); !again {
 				return errDown
 			}
 			return nil

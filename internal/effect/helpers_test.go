@@ -79,6 +79,14 @@ func openFixture(t testing.TB, files disk.FS, folder string, spec Spec) *fixture
 	return &fixture{Ledger: l, t: t, spec: spec, rows: cursor.Rows}
 }
 
+// stride thins out a short run, as under the race detector, where Pebble is very slow.
+func stride() int {
+	if testing.Short() {
+		return 5
+	}
+	return 1
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

@@ -265,7 +265,7 @@ func (m *model) lines(s Selection) (lines []string) {
 }
 
 func TestAgainstAModel(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := uint64(0); seed < 6; seed += uint64(stride()) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			files := disktest.New()

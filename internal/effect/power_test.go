@@ -52,7 +52,7 @@ func TestPowerCuts(t *testing.T) {
 	whole := disktest.New()
 	_, err := story(t, whole, rows, &receiver{})
 	must(t, err)
-	for cut := 1; cut < whole.Writes(); cut += 2 {
+	for cut := 1; cut < whole.Writes(); cut += 2 * stride() {
 		t.Run(fmt.Sprint(cut), func(t *testing.T) {
 			t.Parallel()
 			files, got := disktest.New(), &receiver{}
