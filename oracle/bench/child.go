@@ -55,6 +55,8 @@ func runChild(task string, args []string) error {
 		return readTopic(args[0], args[1])
 	case task == "copy" && len(args) == 2:
 		return copyRows(args[0], args[1])
+	case task == "post" && len(args) == 2:
+		return postBodies(args[0], args[1])
 	case task == "version":
 		return withDuckDB(func(db *sql.DB) error {
 			var version string

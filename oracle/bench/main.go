@@ -1,6 +1,6 @@
 // Bench times Reprise against DuckDB on generated JSON, checks that the two
 // agree, and prints a Markdown table. It then times Reprise against bare clients
-// of Kafka and PostgreSQL. Run it with `make bench`.
+// of HTTP, Kafka and PostgreSQL. Run it with `make bench`.
 //
 // Each data folder keeps SHAPE.sql and SHAPE.duckdb.sql, to be run by hand.
 package main
@@ -23,6 +23,7 @@ type options struct {
 	schemas                 []schema
 	shapes                  []shape // over files
 	serverShapes            []shape
+	effectShapes            []shape
 	data, reprise, services string
 }
 
@@ -62,9 +63,10 @@ func parseOptions(arguments []string) (options, error) {
 	}
 	var problems [4]error
 	o.schemas, problems[0] = choose(schemas(), *schemaNames, func(s schema) string { return s.name })
-	o.shapes, problems[1] = choose(append(shapes(), serverShapes()...), *shapeNames, func(s shape) string { return s.name })
+	o.shapes, problems[1] = choose(slices.Concat(shapes(), effectShapes(), serverShapes()), *shapeNames, func(s shape) string { return s.name })
 	o.serverShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.onServers == nil })
-	o.shapes = slices.DeleteFunc(o.shapes, func(s shape) bool { return s.onServers != nil })
+	o.effectShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.ofEffects == nil })
+	o.shapes = slices.DeleteFunc(o.shapes, func(s shape) bool { return s.onServers != nil || s.ofEffects != nil })
 	o.data, problems[2] = filepath.Abs(o.data)
 	o.reprise, problems[3] = filepath.Abs(o.reprise)
 	return o, errors.Join(problems[:]...)
@@ -108,6 +110,9 @@ func runBench() error {
 	}
 	if len(o.shapes) > 0 {
 		err = runFileShapes(o)
+	}
+	if err == nil && len(o.effectShapes) > 0 {
+		err = runEffectShapes(o)
 	}
 	if err == nil && len(o.serverShapes) > 0 {
 		err = withServers(o)

@@ -30,6 +30,7 @@ type shape struct {
 
 	// onServers, if set, does the measuring, and of the other fields only the name counts.
 	onServers serverShape
+	ofEffects effectShape // likewise
 }
 
 const (
