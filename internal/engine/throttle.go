@@ -38,7 +38,7 @@ func (o *owner) throttle(_ context.Context, rate int64) (changed []string, err e
 		versions[entry.Number], changed = true, append(changed, "the replay of "+correct.VersionName(entry.Number))
 	}
 	for _, outlet := range catalog.Outlets {
-		if catalog.Current(outlet.Sink) == outlet && correcting(outlet) {
+		if catalog.Current(outlet.Sink) == outlet && !outlet.Effect && correcting(outlet) {
 			outlets[outletKey{outlet.Sink, outlet.Number}], changed = true, append(changed, "the correction of sink "+outlet.Sink)
 		}
 	}

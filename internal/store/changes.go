@@ -50,7 +50,7 @@ func (w *ChangeWriter) Append(b *vector.Batch, rate, time int64) error {
 
 func (w *ChangeWriter) appendBlock(b *vector.Batch, time int64) error {
 	const flushBytes = 8 << 20
-	block := w.packer.Pack(b, &Step{Time: time})
+	block := w.packer.Pack(b, time, false)
 	if w.frames, w.End = disk.AppendFrame(w.frames, w.End, block.Rows, block.packed), w.End+block.Rows; len(w.frames) < flushBytes {
 		return nil
 	}

@@ -1,6 +1,6 @@
 // Bench times Reprise against DuckDB on generated JSON, checks that the two
-// agree, and prints a Markdown table. It then measures corrections, and times
-// Reprise against bare clients of Kafka and PostgreSQL. Run it with `make bench`.
+// agree, and prints a Markdown table. It then measures corrections, and times Reprise
+// against bare clients of HTTP, Kafka and PostgreSQL. Run it with `make bench`.
 //
 // Each data folder keeps SHAPE.sql and SHAPE.duckdb.sql, to be run by hand.
 package main
@@ -24,6 +24,7 @@ type options struct {
 	shapes                  []shape // over files
 	correctionShapes        []shape
 	serverShapes            []shape
+	effectShapes            []shape
 	data, reprise, services string
 }
 
@@ -63,9 +64,10 @@ func parseOptions(arguments []string) (options, error) {
 	}
 	var problems [4]error
 	o.schemas, problems[0] = choose(schemas(), *schemaNames, func(s schema) string { return s.name })
-	o.shapes, problems[1] = choose(slices.Concat(shapes(), correctionShapes(), serverShapes()), *shapeNames, func(s shape) string { return s.name })
+	o.shapes, problems[1] = choose(slices.Concat(shapes(), correctionShapes(), effectShapes(), serverShapes()), *shapeNames, func(s shape) string { return s.name })
 	o.serverShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.onServers == nil })
 	o.correctionShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.correcting == nil })
+	o.effectShapes = slices.DeleteFunc(slices.Clone(o.shapes), func(s shape) bool { return s.ofEffects == nil })
 	o.shapes = slices.DeleteFunc(o.shapes, func(s shape) bool { return s.query == "" })
 	o.data, problems[2] = filepath.Abs(o.data)
 	o.reprise, problems[3] = filepath.Abs(o.reprise)
@@ -113,6 +115,9 @@ func runBench() error {
 	}
 	if err == nil && len(o.correctionShapes) > 0 {
 		err = runCorrectionShapes(o)
+	}
+	if err == nil && len(o.effectShapes) > 0 {
+		err = runEffectShapes(o)
 	}
 	if err == nil && len(o.serverShapes) > 0 {
 		err = withServers(o)

@@ -31,6 +31,7 @@ type shape struct {
 	// One of these, if set, does the measuring, and of the other fields only the name counts.
 	onServers  serverShape
 	correcting correctionShape
+	ofEffects  effectShape
 }
 
 const (
