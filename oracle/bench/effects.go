@@ -63,7 +63,7 @@ func runEffectShapes(o options) error {
 	b := effectBench{options: o, folder: filepath.Join(o.data, "effects"), receiver: &receiver{}}
 	server := httptest.NewServer(b.receiver)
 	defer server.Close()
-	b.url, b.runs = server.URL, min(o.runs, maxServerRuns)
+	b.url, b.runs = server.URL, min(o.runs, maxSlowRuns)
 	fmt.Printf("\nOn %s, with the receiver on the same cores.\n\n", machine())
 	fmt.Println("| shape | effects | Reprise | bare client | ratio | target | met |")
 	fmt.Println("|---|--:|--:|--:|--:|---|---|")
