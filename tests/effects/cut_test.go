@@ -3,6 +3,7 @@
 package effects
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/reprise/reprise/internal/engine"
@@ -101,7 +102,7 @@ func TestAWindowThatTheClockClosedIsSentOnce(t *testing.T) {
 	s.Write("v2.sql", sql("v > 0"))
 	s.Start("reprocess v2.sql").Wait(0, 3)
 	s.Do("promote v2 --yes")
-	p.Signal(15).Wait(0, 3)
+	p.Signal(syscall.SIGTERM).Wait(0, 3)
 	s.Start("run v2.sql --until end").Wait(0, 3)
 	s.expect("live a[0,10)=1")
 }

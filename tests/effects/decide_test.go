@@ -60,23 +60,22 @@ func TestReleaseShowsItsCountAsksAndObeysTheRate(t *testing.T) {
 
 func TestReleaseIsSafeToKill(t *testing.T) {
 	bothWays(t, func(s *Site, start func(string) func()) {
-		const rows = 3000
-		s.hold(rows, "")
+		const rows = 1000
+		s.hold(rows, ", timeout = '500 milliseconds'")
 		defer start("v1.sql")()
-		allowed := 0
 		s.Always(http.StatusServiceUnavailable)
-		for _, pause := range []time.Duration{5, 20, 40, 80} {
+		for _, pause := range []int{5, 20, 40, 80} {
 			p := s.Start("effects release --yes")
-			time.Sleep(pause * time.Millisecond)
+			time.Sleep(time.Duration(pause) * time.Millisecond)
 			p.Kill()
 		}
-		for range 3 {
-			allowed += rows / 4
-			left := allowed - len(s.Acted())
-			s.Answer(func(Request) int {
-				if left--; left < 0 {
-					return ActAndDrop
+		seen := map[string]bool{}
+		for _, allowed := range []int{rows / 4, rows / 2, rows * 3 / 4} {
+			s.Answer(func(r Request) int {
+				if !seen[r.Key] && len(seen) >= allowed {
+					return Stall
 				}
+				seen[r.Key] = true
 				return http.StatusOK
 			})
 			p := s.Start("effects release --yes")

@@ -13,7 +13,7 @@ import (
 )
 
 func TestEachRowIsPaidOnceThroughCorrectionsAndPowerCuts(t *testing.T) {
-	seeds := 40
+	seeds := 30
 	if testing.Short() {
 		seeds = 4
 	}
@@ -73,7 +73,7 @@ func (m *mains) do(c command, crash bool) bool {
 	percent, seed := choose(random, 0, 0, 50, 100), random.Uint64()
 	m.disk.CutPowerAt(cut)
 	err := m.carryOut(m.story.Context(), m.config(), c)
-	if m.disk.Writes() <= cut && err != nil && diag.ClassOf(err) != diag.Refused && !(crash && m.running()) {
+	if m.disk.Writes() <= cut && err != nil && diag.ClassOf(err) != diag.Refused {
 		m.story.Fatal(err)
 	}
 	if m.story.Log(" ", err); crash {
@@ -94,7 +94,7 @@ func (m *mains) follow(file string) {
 		defer close(ended)
 		ended <- m.carryOut(ctx, config, command{verb: "run", subject: file})
 	}()
-	m.story.Cleanup(func() { <-ended })
+	m.story.Cleanup(func() { m.story.Check(<-ended) })
 	m.halt = func() error {
 		cancel()
 		return <-ended

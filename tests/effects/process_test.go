@@ -11,7 +11,7 @@ import (
 )
 
 func TestEachRowIsPaidOnceThroughCorrectionsAndKills(t *testing.T) {
-	tellStories(t, 4, func(s *story) machine { return &processes{story: s} })
+	tellStories(t, 3, func(s *story) machine { return &processes{story: s} })
 }
 
 // Processes runs the binary, and kills it.

@@ -4,7 +4,6 @@ package effects
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"slices"
 	"testing"
@@ -15,8 +14,8 @@ import (
 )
 
 // both has an effect for each row and one for each window.
-func both(options, where string) string {
-	return Source(0, options) + Effect("row", "", eachRow+" WHERE "+where) + Effect("window", ", key = 'window_start, k'", windows(10, where))
+func both(where string) string {
+	return Source(0, "") + Effect("row", "", eachRow+" WHERE "+where) + Effect("window", ", key = 'window_start, k'", windows(10, where))
 }
 
 func TestAFirstBackfillSendsNothing(t *testing.T) {
@@ -25,7 +24,7 @@ func TestAFirstBackfillSendsNothing(t *testing.T) {
 		t.Run(until, func(t *testing.T) {
 			s := NewSite(t)
 			s.Add("a", series(0, 100)...)
-			s.Write("v1.sql", both("", "true"))
+			s.Write("v1.sql", both("true"))
 			s.Do("run v1.sql --until " + until)
 			s.Do("run v1.sql --until " + until)
 			s.AwaitCounts("row", effect.Counts{Held: 100})
@@ -39,15 +38,14 @@ func TestABackfillThatIsKilledWhileRowsArriveSendsOnlyThose(t *testing.T) {
 	s := NewSite(t)
 	const rows = 600_000
 	s.Add("a", series(0, rows)...)
-	s.Write("v1.sql", both("", "v % 1000 = 0 OR v >= 599990"))
+	s.Write("v1.sql", both("v % 1000 = 0 OR v >= 599990"))
 	p := s.Start("run v1.sql --workers 1")
-	var read int64
 	s.Await("a first step", func() bool {
 		status, err := engine.ReadStatus(engine.Config{Options: engine.Options{State: s.Path(".reprise")}, Socket: s.Folder})
 		return err == nil && status.Sources["events"].Rows > 0
 	})
 	p.Kill()
-	read = Report[engine.Status](s, "status").Sources["events"].Rows
+	read := Report[engine.Status](s, "status").Sources["events"].Rows
 	t.Logf("killed after %d of %d rows", read, rows)
 	s.expect()
 	s.Add("a", Event{rows + 1, "z", rows})
@@ -85,7 +83,7 @@ func TestOldWindowsThatCloseOnceAFileIsIdleAreBackfill(t *testing.T) {
 
 func TestADeletedStateFolderSendsNothingAgain(t *testing.T) {
 	s := NewSite(t)
-	s.Begin(both("", "true"))
+	s.Begin(both("true"))
 	s.Add("a", at(1, 11)...)
 	s.CatchUp("v1.sql")
 	sent := []string{"live a#0", "live a#1", "live a[0,10)=1"}
@@ -106,12 +104,12 @@ func TestADeletedStateFolderSendsNothingAgain(t *testing.T) {
 func TestNoCorrectionSendsAnything(t *testing.T) {
 	bothWays(t, func(s *Site, start func(string) func()) {
 		s.Add("a", series(0, 30)...)
-		s.Begin(both("", "v % 2 = 0"))
+		s.Begin(both("v % 2 = 0"))
 		s.Add("a", series(30, 101)...)
 		s.CatchUp("v1.sql")
 		sent := len(s.Requests())
-		s.Write("v2.sql", both("", "v % 3 = 0"))
-		s.Write("v3.sql", both("", "true"))
+		s.Write("v2.sql", both("v % 3 = 0"))
+		s.Write("v3.sql", both("true"))
 		stop := start("v1.sql")
 		for _, line := range []string{
 			"verify", "reprocess v2.sql", "verify v2", "diff", "promote v2 --yes", "effects list", "verify", "rollback --yes",
@@ -145,7 +143,6 @@ func TestCommandsLeaveDueEffectsToTheRun(t *testing.T) {
 
 // leaveDue has v1 record events, and leaves them undelivered with nothing running.
 func (s *Site) leaveDue(name string, events ...Event) {
-	s.Always(http.StatusOK)
 	s.Do("effects pause")
 	s.Add("a", events...)
 	s.CatchUp("v1.sql")
@@ -155,14 +152,14 @@ func (s *Site) leaveDue(name string, events ...Event) {
 
 func TestRowsThatArriveAroundACorrectionAreLive(t *testing.T) {
 	s := NewSite(t)
-	s.Begin(both("", "true"))
+	s.Begin(both("true"))
 	s.Add("a", at(1)...)
 	s.CatchUp("v1.sql")
 	s.Add("a", at(11)...)
-	s.Write("v2.sql", both("", "v > 0"))
+	s.Write("v2.sql", both("v > 0"))
 	s.Do("reprocess v2.sql --in-place")
 	s.Add("a", at(21)...)
-	s.correct("v3", both("", "v >= 0"))
+	s.correct("v3", both("v >= 0"))
 	s.expect("live a#0")
 	s.CatchUp("v3.sql")
 	s.expect("live a#0", "live a#1", "live a#2", "live a[0,10)=1", "live a[10,20)=1")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +26,10 @@ const Patience = 2 * time.Minute
 
 // WithBinary builds the command from the module at root, and runs the tests with it on the path.
 func WithBinary(m *testing.M, root string) error {
+	// The tests mostly wait, so more of them run at once than there are cores.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		return err
+	}
 	folder, err := os.MkdirTemp("", "reprise")
 	if err != nil {
 		return err
@@ -57,7 +62,7 @@ type Event struct {
 func NewSite(t *testing.T) *Site {
 	t.Parallel()
 	// A socket's path must be short, and a test's name is not.
-	folder, err := os.MkdirTemp("", "site") //nolint:usetesting
+	folder, err := os.MkdirTemp("", "site") //nolint:usetesting // see above
 	s := &Site{T: t, Receiver: NewReceiver(t), Folder: folder}
 	s.Check(err)
 	t.Cleanup(func() { s.Check(os.RemoveAll(folder)) })

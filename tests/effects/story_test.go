@@ -104,10 +104,10 @@ func (s *story) status() *engine.Status {
 
 func (s *story) liveFile() string { return filepath.Base(s.status().File) }
 
-func (s *story) try(c command) bool {
+func (s *story) try(c command) {
 	crash := s.random.IntN(3) == 0
 	s.Log(c.words(), "crash:", crash)
-	return s.do(c, crash)
+	s.do(c, crash)
 }
 
 func (s *story) must(c command) {
