@@ -116,6 +116,23 @@ func TestRateCountsRetries(t *testing.T) {
 	})
 }
 
+func TestAReceiverThatFailsEveryFirstAttemptIsNotTakenForDown(t *testing.T) {
+	simulate(t, func(t *testing.T, f *fixture) {
+		var tried sync.Map
+		f.write(numbered(0, 200, 200)...)
+		start := time.Now()
+		f.drain(Dispatching{Concurrency: 16, Receiver: &receiver{answer: func(_ context.Context, d connector.Delivery) error {
+			if _, again := tried.LoadOrStore(d.ID, true); !again {
+				return errDown
+			}
+			return nil
+		}}})
+		if took := time.Since(start); took > 20*time.Second {
+			t.Errorf("200 deliveries took %s of simulated time", took)
+		}
+	})
+}
+
 func TestOldRowsAreHeldUntilReleased(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fixture) {
 		got := &receiver{}

@@ -51,7 +51,9 @@ func (s *schedule) wait(now time.Time) (wait time.Duration, ok bool) {
 
 // take returns the next lane, when there is no wait.
 func (s *schedule) take(now time.Time) *lane {
-	if len(s.fresh) == 0 || len(s.waiting) > 0 && !s.waiting[0].retryAt.After(now) && s.retrying < s.retryShare && !s.down() {
+	// Probes alternate, since a receiver may fail some keys for ever, or every key at first.
+	mayRetry := s.retrying < s.retryShare && (!s.down() || s.streak%2 == 0)
+	if len(s.fresh) == 0 || len(s.waiting) > 0 && !s.waiting[0].retryAt.After(now) && mayRetry {
 		s.retrying++
 		return heap.Pop(&s.waiting).(*lane)
 	}
