@@ -17,15 +17,25 @@ const mask = "********"
 // These find what looks like a secret, even in SQL that does not parse.
 var (
 	// The quoted value of a key such as password, the value of one that is not
-	// quoted, or the password in a URL.
+	// quoted, the password in a URL, or a web URL's user if it has no password.
 	secretPattern = regexp.MustCompile(`(?i)(?:(?:password|token|secret|jaas\.config)['"\x60]?\s*=\s*|\b(?:password|token)\s+)(?:'((?:[^'\n]|'')+)|"([^"\n]+))` +
-		`|(?:password|token|secret)\s*=\s*([^\s&'",)]+)|://[^/\s:']*:((?:[^\s']|'')+)@`)
+		`|(?:password|token|secret)\s*=\s*([^\s&'",)]+)|://[^/\s:']*:((?:[^\s']|'')+)@|https?://([^/?\s:'@]+)@`)
 	// A connection string has many ways to quote, so one with a password is hidden whole. So
 	// are a webhook's headers, and what follows the host in its URL, where a token may be.
 	urlPattern      = regexp.MustCompile(`(?i)(?:url|headers)['"\x60]?\s*=\s*'((?:[^']|'')+)`)
-	webPattern      = regexp.MustCompile(`(?i)^https?://[^/?]*[/?]`)
+	webPattern      = regexp.MustCompile(`(?i)^(?:https?://[^/?]*|\$\{\w+\})[/?]`)
 	passwordPattern = regexp.MustCompile(`(?i)password\s*=\s*(?:'')?(?:[^\s$']|\$[^{])`)
+	// A header's name, and a word that is long enough to be a token.
+	namePattern  = regexp.MustCompile(`(?:^|[;,{\n])\s*"?[\w-]+"?\s*:`)
+	tokenPattern = regexp.MustCompile(`[^\s/?&=;,"{}]{8}`)
 )
+
+// holdsToken reports whether a secret may have been written into a path or into headers.
+// Where a variable is named, the secret is taken to be that, unless a long word is beside it.
+func holdsToken(text string, afterVariable bool) bool {
+	return !afterVariable && !variable.MatchString(text) ||
+		tokenPattern.MatchString(namePattern.ReplaceAllString(variable.ReplaceAllString(text, " "), " "))
+}
 
 // findSecrets returns the start and end of each, in order, but for those that
 // only name a variable.
@@ -34,9 +44,9 @@ func findSecrets(sql string) (spans [][2]int) {
 	for _, match := range urlPattern.FindAllStringSubmatchIndex(sql, -1) {
 		span, value, isHeaders := [2]int(match[2:]), sql[match[2]:match[3]], sql[match[0]]|' ' == 'h'
 		switch host := webPattern.FindString(value); {
-		case host != "" && host != value && !variable.MatchString(value[len(host):]):
+		case host != "" && host != value && holdsToken(value[len(host):], host[0] == '$'):
 			span[0] += len(host)
-		case host != "", !passwordPattern.MatchString(value) && (!isHeaders || variable.MatchString(value)):
+		case host != "", !passwordPattern.MatchString(value) && (!isHeaders || !holdsToken(value, false)):
 			continue
 		}
 		spans, from = append(appendSecrets(spans, sql[:span[0]], from), span), span[1]
@@ -186,6 +196,11 @@ func (p *Program) noteSecrets(o *options) {
 
 func (p *Program) hideSecrets(text string) {
 	for _, span := range findSecrets(text) {
+		// A URL's path is often a word that messages need, such as the effect's name.
+		if start := span[0] - 1; text[start] == '/' && strings.HasPrefix(text[span[1]:], "'") {
+			p.hideValue(text[start:span[1]], "/"+mask)
+			continue
+		}
 		p.hideValue(text[span[0]:span[1]], mask)
 	}
 }

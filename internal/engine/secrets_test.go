@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
@@ -14,6 +15,10 @@ func TestSecretsAreNeitherStoredNorShownHoweverTheyAreWritten(t *testing.T) {
 		"url = 'host=db password=''a zebra'' dbname=shop'",
 		"`password` = 'zebra'",
 		`"PASSWORD"='it''s a zebra', token = 'zebra'`,
+		"url = 'https://zebra@host/'",
+		"url = 'https://host/${TEAM}/zebra1234'",
+		"url = '${BASE}/zebra1234'",
+		"headers = 'X-Api-Key: zebra1234; X-Team: ${TEAM}'",
 		"url = '${URL}' /* was postgres://app:zebra@db */",
 	} {
 		sql := "CREATE SOURCE s (token VARCHAR) WITH (); CREATE SINK k WITH (" + options + ") AS SELECT * FROM s WHERE token = 'kept'"
@@ -31,8 +36,18 @@ func TestSecretsAreNeitherStoredNorShownHoweverTheyAreWritten(t *testing.T) {
 }
 
 func TestAVariableIsNoSecret(t *testing.T) {
-	const sql = "password = '${A}', url = 'postgres://app:${B}@db', url = 'host=db password=${C}'"
+	const sql = "password = '${A}', url = 'postgres://app:${B}@db', url = 'host=db password=${C}', url = '${D}/shop', " +
+		`url = 'https://host/hooks/${E}', headers = 'Authorization: Bearer ${F}; X-Team: shop', headers = '{"Authorization": "${G}"}'`
 	if spans := findSecrets(sql); len(spans) > 0 {
 		t.Errorf("%q would be masked", sql[spans[0][0]:spans[0][1]])
+	}
+}
+
+func TestHidingAPathLeavesTheEffectOfThatName(t *testing.T) {
+	var p Program
+	p.hideSecrets("url = 'https://host/payout'")
+	const want = "effect payout: https://host/" + mask
+	if got := p.redact(errors.New("effect payout: https://host/payout")).Error(); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
