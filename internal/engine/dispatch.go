@@ -81,7 +81,7 @@ func (o *owner) recordEffects(ctx context.Context) (*effect.Ledger, error) {
 					recorded = recorded && s != nil && s.courierOf(outlet) != nil && s.courierOf(outlet).Settled()
 				}
 			}
-			// A run that is still recovering records nothing, and must not keep its effects from being paused.
+			// A run that is still recovering records nothing, and must not keep commands waiting.
 			return Progress{CaughtUp: recorded || o.online && s != nil && s.first && s.runner(o.Catalog().Live) == nil}, nil
 		})
 		if err != nil {

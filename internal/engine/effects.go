@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/effect"
@@ -160,20 +161,15 @@ func (o *owner) effects(ctx context.Context, request effectsRequest) (reply effe
 	if err != nil {
 		return reply, err
 	}
+	reply.Names = slices.Sorted(maps.Keys(outlets))
+	if request.Act == "pause" || request.Act == "resume" {
+		return reply, o.setPaused(reply.Names, request.Act == "pause")
+	}
 	ledger, err := o.recordEffects(ctx)
 	if err != nil {
 		return reply, err
 	}
-	reply.Names = slices.Sorted(maps.Keys(outlets))
-	switch request.Act {
-	case "pause", "resume":
-		for _, name := range reply.Names {
-			if err := ledger.SetPaused(name, request.Act == "pause"); err != nil {
-				return reply, err
-			}
-		}
-		return reply, nil
-	case "list":
+	if request.Act == "list" {
 		const page = 4096
 		selection, err := o.selection(reply.Names[0], request)
 		if err == nil {
@@ -191,6 +187,20 @@ func (o *owner) effects(ctx context.Context, request effectsRequest) (reply effe
 	}
 	reply.Ledger = ledger.Counts()
 	return reply, nil
+}
+
+// setPaused needs only the ledger, so it waits for no recording, and for no variable that the SQL names.
+func (o *owner) setPaused(names []string, paused bool) error {
+	ledger, err := o.openLedger()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := ledger.SetPaused(name, paused); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // effectOutlets returns the outlet of each named effect, or of all.
@@ -228,7 +238,11 @@ func (o *owner) selection(name string, request effectsRequest) (s effect.Selecti
 	}
 	for _, kind := range s.Kinds {
 		if !slices.Contains(allowed, kind) {
-			return s, diag.New(diag.Invalid, "%q is not a kind of effect to %s", kind, request.Act).WithHint("the kinds are %s", allowed)
+			var names []string
+			for _, other := range allowed {
+				names = append(names, string(other))
+			}
+			return s, diag.New(diag.Invalid, "%q is not a kind of effect to %s", kind, request.Act).WithHint("the kinds are %s", strings.Join(names, ", "))
 		}
 	}
 	if request.Where == "" {
