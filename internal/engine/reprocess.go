@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -112,6 +113,9 @@ func (o ReprocessOptions) words(name string) []string {
 	words := []string{"reprocess", name}
 	if o.Since != "" {
 		words = append(words, "--since", o.Since)
+	}
+	if o.Rate > 0 {
+		words = append(words, "--rate", strconv.FormatInt(o.Rate, 10))
 	}
 	if o.Lookups == LookupsCurrent {
 		words = append(words, "--lookups", string(o.Lookups))
