@@ -187,6 +187,7 @@ func (f *folder) sinksOf(versions [2]int, options DiffOptions) ([]string, error)
 			}
 		}
 	}
+	sinks, columns = distinct(sinks), distinct(columns)
 	for _, name := range options.Sinks {
 		if !slices.Contains(sinks, name) {
 			return nil, diag.New(diag.Invalid, "neither version has a sink %s", name).Suggest(name, sinks)
@@ -198,11 +199,13 @@ func (f *folder) sinksOf(versions [2]int, options DiffOptions) ([]string, error)
 		}
 	}
 	if len(options.Sinks) > 0 {
-		sinks = slices.Clone(options.Sinks)
+		sinks = distinct(options.Sinks)
 	}
-	slices.Sort(sinks)
-	return slices.Compact(sinks), nil
+	return sinks, nil
 }
+
+// distinct returns each name once, in order.
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
