@@ -22,7 +22,7 @@ func printable(s string) string {
 	var out strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || r == utf8.RuneError && size == 1 {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError && size == 1 {
 			out.WriteString(strings.Trim(strconv.Quote(s[:size]), `"`))
 		} else {
 			out.WriteString(s[:size])
