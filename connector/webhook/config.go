@@ -19,7 +19,7 @@ import (
 
 // What a [Config] gets for a zero.
 const (
-	DefaultTimeout     = 15 * time.Second
+	DefaultTimeout     = 30 * time.Second
 	DefaultConnections = 16
 )
 

@@ -86,16 +86,20 @@ func printDiff(w io.Writer, diff *reprise.Diff) {
 
 // describeReview is describeCounts for an effect.
 func describeReview(d *reprise.SinkDiff) string {
-	return fmt.Sprintf("%s same, %s missed, %s changed, %s wrong", humanize.Comma(d.Unchanged), humanize.Comma(d.Added), humanize.Comma(d.Changed), humanize.Comma(d.Removed))
+	return fmt.Sprintf("%s same, %s missed, %s changed, %s wrong", humanize.Comma(d.Unchanged), humanize.Comma(d.Added), humanize.Comma(d.Changed), humanize.Comma(d.Removed)) +
+		describePending(d)
 }
 
 func describeCounts(d *reprise.SinkDiff) string {
-	text := fmt.Sprintf("%s changed, %s added, %s removed, %s unchanged",
-		humanize.Comma(d.Changed), humanize.Comma(d.Added), humanize.Comma(d.Removed), humanize.Comma(d.Unchanged))
-	if d.Pending > 0 {
-		text += fmt.Sprintf("; %s pending, being final in only one version so far", humanize.Comma(d.Pending))
+	return fmt.Sprintf("%s changed, %s added, %s removed, %s unchanged",
+		humanize.Comma(d.Changed), humanize.Comma(d.Added), humanize.Comma(d.Removed), humanize.Comma(d.Unchanged)) + describePending(d)
+}
+
+func describePending(d *reprise.SinkDiff) string {
+	if d.Pending == 0 {
+		return ""
 	}
-	return text
+	return fmt.Sprintf("; %s pending, being final in only one version so far", humanize.Comma(d.Pending))
 }
 
 // printTable aligns rows under the first. It prints nothing if there is only that.

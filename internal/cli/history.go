@@ -71,13 +71,14 @@ func printVersion(w io.Writer, v reprise.VersionHistory) {
 		}[event.Act]
 		say(w, "  %s UTC: %s%s", event.Time.Format(time.DateTime), act, event.Replaced)
 		for name, s := range byName(event.Sinks) {
-			if counts := (&reprise.SinkDiff{Added: s.Added, Removed: s.Removed, Changed: s.Changed, Unchanged: s.Unchanged}); s.Policy == "effect" && s.Compared {
+			switch counts := (&reprise.SinkDiff{Added: s.Added, Removed: s.Removed, Changed: s.Changed, Unchanged: s.Unchanged}); {
+			case s.Policy == "effect" && s.Compared:
 				say(w, "    effect %s: %s", name, describeReview(counts))
-			} else if s.Policy == "effect" {
+			case s.Policy == "effect":
 				say(w, "    effect %s", name)
-			} else if s.Compared {
+			case s.Compared:
 				say(w, "    sink %s, by %s: %s", name, s.Policy, describeCounts(counts))
-			} else {
+			default:
 				say(w, "    sink %s, by %s", name, s.Policy)
 			}
 		}

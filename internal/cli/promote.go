@@ -129,10 +129,16 @@ func printSwitches(w io.Writer, p *reprise.Promotion) {
 		} else if s.Diff != nil && s.Policy != "" {
 			say(w, "  %s", describeCounts(s.Diff))
 		}
+		if s.Policy == "swap" && s.Diff != nil && s.Diff.Pending > s.Diff.Ahead {
+			say(w, "  readers lose %s of %s until %s has made that span final", count(s.Diff.Pending-s.Diff.Ahead, "row"), p.From, p.To)
+		}
 	}
 	for name, e := range byName(p.Effects) {
 		if say(w, "effect %s: %s", name, e.Action); e.Diff != nil {
 			say(w, "  %s", describeReview(e.Diff.SinkDiff))
+		}
+		if e.Diff != nil && e.Diff.Ahead > 0 && !e.Outruns {
+			say(w, "  up to %s that only %s has made final will be sent as live", count(e.Diff.Ahead, "row"), p.To)
 		}
 		if e.Undelivered > 0 && p.HoldUndelivered {
 			say(w, "  %s of %s will be held back", count(e.Undelivered, "undelivered row"), p.From)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
 	"github.com/reprise/reprise/vector"
@@ -119,18 +120,18 @@ func (g *guide) describe(course *source.Course, leader *standing) {
 	}
 	g.seen = leader.step.Number
 	course.Turns = g.turns
-	lead(course, g.leader, leader.step, g.sources)
+	lead(course, g.follower, g.leader, leader.step, g.sources)
 }
 
 // Course returns the live version as a leader that stands still, with no turns.
 func (p *Past) Course() *source.Course {
 	course := &source.Course{Final: true}
-	lead(course, p.Live, p.At, p.kin)
+	lead(course, p.next, p.Live, p.At, p.kin)
 	return course
 }
 
 // lead says in a course where a leader stands, given its index for each of the follower's sources.
-func lead(course *source.Course, leader *view.Edition, step *store.Step, kin []int) {
+func lead(course *source.Course, follower, leader *view.Edition, step *store.Step, kin []int) {
 	course.Behind, course.Complete = !step.Edge, true
 	leads := make([]*source.Lead, len(step.Sources))
 	for i, at := range step.Sources {
@@ -142,6 +143,11 @@ func lead(course *source.Course, leader *view.Edition, step *store.Step, kin []i
 		course.Complete = course.Complete && leads[i].Complete
 	}
 	course.Leads = pickKin(kin, leads)
+	for i, lead := range course.Leads {
+		if lead != nil {
+			lead.SameTimes = plan.ClockRule(follower.Plan.Sources[i]) == plan.ClockRule(leader.Plan.Sources[kin[i]])
+		}
+	}
 }
 
 // Lag returns how many offsets a version has read of those that the leader has, and how many that is.

@@ -176,7 +176,7 @@ func (p *Past) Earliest(currentLookups bool) (since int64, exists bool) {
 		latest = max(latest, clock)
 	}
 	const limit = 1 << 62 / vector.Second
-	low, high := int64(-limit), min(max(latest/vector.Second+1, -limit), limit)
+	low, high := -limit, min(max(latest/vector.Second+1, -limit), limit)
 	if latest == vector.MinTime || !works(high*vector.Second) {
 		return Now, true
 	}

@@ -67,6 +67,8 @@ type Switch struct {
 	// Fresh says that the outlet is new, and Cut is where live results change hands, if anywhere.
 	Fresh bool
 	Cut   *store.Cut
+	// Outruns says that an effect's cut is at the new version's clock, because the old one's is far behind.
+	Outruns bool
 	// Omitted is how many rows past the horizon a new outlet will lack.
 	Omitted int64
 }

@@ -30,7 +30,7 @@ type Entry struct {
 	Effect string `json:"effect"`
 	ID     string `json:"id"`
 	Kind   Kind   `json:"kind"`
-	// Reason is why it is held, or the response that parked it.
+	// Reason is why it is held, the response that parked it, or that what it corrects is still due.
 	Reason string `json:"reason,omitempty"`
 	// Action is what a release would do: "send", "amend", "retract" or "".
 	Action string `json:"action,omitempty"`
@@ -121,6 +121,9 @@ func (m match) public(b *book) Entry {
 	e := Entry{
 		Effect: b.name, ID: m.id.String(), Kind: m.kind, Reason: m.reason, Version: m.version, Time: time.UnixMicro(m.computed).UTC(),
 		Data: rawRow(m.should), Previous: rawRow(m.previous()), Group: groupOf(m.row(), b.header.Load().group),
+	}
+	if m.due && (m.kind == Changed || m.kind == Wrong) {
+		e.Reason = "its earlier row has yet to be delivered, and is still due"
 	}
 	if m.kind != Discarded {
 		e.Action = m.action().String()

@@ -51,8 +51,9 @@ type SinkDiff struct {
 	Removed   int64 `json:"removed"`
 	Changed   int64 `json:"changed"`
 	Unchanged int64 `json:"unchanged"`
-	// Pending counts the rows that only one version has made final so far.
+	// Pending counts the rows that only one version has made final so far, and Ahead those of them that the later one has.
 	Pending int64 `json:"pending"`
+	Ahead   int64 `json:"ahead"`
 	// First and Last bound the event times of the rows that differ.
 	First string `json:"first_affected"`
 	Last  string `json:"last_affected"`
@@ -118,7 +119,7 @@ func Compare(ctx context.Context, config Config, options DiffOptions) (*Diff, er
 	}
 	result := &Diff{From: correct.VersionName(versions[0]), To: correct.VersionName(versions[1]), Sinks: map[string]*SinkDiff{}, Effects: map[string]*EffectDiff{}, Notes: []string{}, Violations: []string{}}
 	for _, sink := range sinks {
-		found, err := f.Book.Compare(ctx, sink, versions, options.Samples, differences(sink, options.Each))
+		found, err := f.Compare(ctx, sink, versions, options.Samples, differences(sink, options.Each))
 		if err != nil {
 			return nil, err
 		}
@@ -212,7 +213,11 @@ func containsFold(names []string, name string) bool {
 }
 
 func (o DiffOptions) judge(sink string, d *SinkDiff) (violations []string) {
-	if differing := d.Added + d.Removed + d.Changed; o.MaxChanged != nil && differing > *o.MaxChanged {
+	differing := d.Added + d.Removed + d.Changed
+	if (o.MaxChanged != nil || o.OnlyColumns != nil) && differing+d.Unchanged == 0 && d.Pending > 0 {
+		violations = append(violations, fmt.Sprintf("sink %s: no row could be compared, because all %s are pending", sink, comma(d.Pending)))
+	}
+	if o.MaxChanged != nil && differing > *o.MaxChanged {
 		violations = append(violations, fmt.Sprintf("sink %s: %s rows differ, and %s may", sink, comma(differing), comma(*o.MaxChanged)))
 	}
 	if o.OnlyColumns == nil {
@@ -231,7 +236,7 @@ func (o DiffOptions) judge(sink string, d *SinkDiff) (violations []string) {
 
 func newSinkDiff(c *correct.Comparison) *SinkDiff {
 	d := &SinkDiff{
-		Added: c.Added, Removed: c.Removed, Changed: c.Changed, Unchanged: c.Unchanged, Pending: c.Pending[0] + c.Pending[1],
+		Added: c.Added, Removed: c.Removed, Changed: c.Changed, Unchanged: c.Unchanged, Pending: c.Pending[0] + c.Pending[1], Ahead: c.Pending[1],
 		First: formatTime(c.First), Last: formatTime(c.Last), Key: append([]string{}, c.Key...), Samples: []Sample{}, Notes: []string{},
 	}
 	for _, column := range c.Columns {

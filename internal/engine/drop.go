@@ -53,7 +53,7 @@ func (o *owner) drop(ctx context.Context, request dropRequest) (*Dropping, error
 	if err != nil {
 		return nil, err
 	}
-	outlets, err := o.Book.Drop(catalog, version, "drop")
+	outlets, err := o.Drop(catalog, version, "drop")
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (o *owner) drop(ctx context.Context, request dropRequest) (*Dropping, error
 		}
 	}
 	err = o.Update(func(c *store.Catalog) error {
-		_, err := o.Book.Drop(c, version, "drop")
+		_, err := o.Drop(c, version, "drop")
 		return err
 	})
 	if err != nil {

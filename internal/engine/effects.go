@@ -131,7 +131,7 @@ func decide(ctx context.Context, config Config, act string, options DecideOption
 	if reply, err = ask(ctx, c, askEffects(), request); err != nil || act != "release" || options.Detach {
 		return &reply.Decision, err
 	}
-	if _, err := await(ctx, c, askDelivery(), reply.Names, c.config.Command("effects", "release")); err != nil {
+	if _, err := await(ctx, c, askDelivery(), reply.Names, c.config.Command(options.words(act)...)); err != nil {
 		return nil, err
 	}
 	doing, err := ask(ctx, c, askActivity(), struct{}{})
@@ -356,4 +356,19 @@ func (o *owner) delivery(ctx context.Context, names []string) (Progress, error) 
 		progress.CaughtUp = progress.Rows == 0
 		return progress, nil
 	})
+}
+
+// words returns the command that makes the same selection.
+func (s EffectSelection) words(act string) []string {
+	words := append([]string{"effects", act}, s.Effects...)
+	for _, kind := range s.Kinds {
+		words = append(words, "--kind", string(kind))
+	}
+	if s.Where != "" {
+		words = append(words, "--where", s.Where)
+	}
+	if s.ID != "" {
+		words = append(words, "--id", s.ID)
+	}
+	return words
 }

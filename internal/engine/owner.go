@@ -40,9 +40,11 @@ type owner struct {
 	mutex    sync.Mutex
 	programs map[int]*Program
 	lent     map[string]string // variables that commands have, and this process may lack
-	leases   map[int]time.Time // until when someone is waiting for a version
-	failures map[int]error
-	shift    *shift
+	// environment looks a variable up in this process alone.
+	environment func(string) (string, bool)
+	leases      map[int]time.Time // until when someone is waiting for a version
+	failures    map[int]error
+	shift       *shift
 	// publishing says that sinks are fed, and begun that the live version has been started.
 	publishing, begun bool
 	// With nothing running, recording says that the ledger is fed, and releasing which effects are delivered.
@@ -71,9 +73,9 @@ func own(config Config, read func(*owner, *store.Store, Config) (*folder, error)
 		pauses: make(chan *pause), nudges: make(chan struct{}, 1),
 		programs: map[int]*Program{}, lent: map[string]string{}, leases: map[int]time.Time{}, failures: map[int]error{},
 	}
-	own := config.LookupEnv
+	o.environment = config.LookupEnv
 	config.LookupEnv = func(name string) (string, bool) {
-		if value, set := own(name); set {
+		if value, set := o.environment(name); set {
 			return value, true
 		}
 		o.mutex.Lock()

@@ -57,6 +57,8 @@ type SinkSwitch struct {
 type EffectSwitch struct {
 	// Action says it in a sentence.
 	Action string `json:"action"`
+	// Outruns says that the new version's event times are so far ahead that its pending rows count as missed.
+	Outruns bool `json:"outruns"`
 	// Undelivered is how many of its rows are due.
 	Undelivered int64       `json:"undelivered"`
 	Diff        *EffectDiff `json:"diff,omitempty"`
@@ -329,6 +331,9 @@ func (o *owner) describeEffectSwitch(s correct.Switch, to string) *EffectSwitch 
 	described := &EffectSwitch{Action: "it gets no more rows"}
 	if s.Policy != "" {
 		described.Action = to + " takes over" + describeCut(" with results final after ", s.Cut) + ", and nothing is sent for history"
+	}
+	if described.Outruns = s.Outruns; s.Outruns {
+		described.Action += "; its event times are far ahead, so all that it has made final is history"
 	}
 	if ledger := o.openedLedger(); ledger != nil {
 		described.Undelivered = ledger.Counts()[s.Sink].Due

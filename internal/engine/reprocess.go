@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -129,11 +131,9 @@ func (o ReprocessOptions) words(name string) []string {
 func (o *owner) reprocess(ctx context.Context, request reprocessRequest) (_ *Replay, err error) {
 	o.admin.Lock()
 	defer o.admin.Unlock()
-	o.locked(func() {
-		for name, value := range request.Variables {
-			o.lent[name] = value
-		}
-	})
+	if err := o.borrow(request.Variables); err != nil {
+		return nil, err
+	}
 	p, err := compile(request.Name, &store.Definition{Path: request.Path, SQL: request.SQL}, o.config, nil)
 	if err != nil {
 		return nil, err
@@ -156,10 +156,26 @@ func (o *owner) reprocess(ctx context.Context, request reprocessRequest) (_ *Rep
 	if err == nil && (request.InPlace || request.deploy) {
 		replay.Promotion, err = d.rehearse()
 	}
+	if err == nil && replay.Promotion == nil {
+		err = d.CheckEffects(d.Catalog(), d.edition)
+	}
 	if err != nil || request.DryRun {
 		return replay, err
 	}
 	return replay, d.create()
+}
+
+// borrow takes a command's variables, where this process lacks them. It cannot take a second value for one.
+func (o *owner) borrow(variables map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if own, set := o.environment(name); set && own != variables[name] {
+			return diag.New(diag.Refused, "the running pipeline has another value for ${%s}, and would go on using that", name).
+				WithWay("use the pipeline's value", "unset "+name+" for this command").
+				WithWay("use this one", "give the variable another name in the SQL, or restart the pipeline with it")
+		}
+	}
+	o.locked(func() { maps.Copy(o.lent, variables) })
+	return nil
 }
 
 // progress says how far a version has come, and keeps it running.

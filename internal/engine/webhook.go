@@ -9,12 +9,10 @@ import (
 	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/sql/plan"
-	"github.com/reprise/reprise/vector"
 )
 
 // The defaults and limits of an effect's options.
 const (
-	defaultTimeout     = 30 * vector.Second
 	defaultConcurrency = 16
 	maxConcurrency     = 1024
 )
@@ -53,7 +51,7 @@ func configureEffect(s *plan.Sink, o *options) (*sinkSpec, error) {
 }
 
 func (o *options) webhook(connections int) webhook.Config {
-	config := webhook.Config{Timeout: time.Duration(o.duration("timeout", defaultTimeout)) * time.Microsecond, Connections: connections}
+	config := webhook.Config{Timeout: time.Duration(o.duration("timeout", webhook.DefaultTimeout.Microseconds())) * time.Microsecond, Connections: connections}
 	check := func(key string, err error) {
 		if option, _ := o.find(key); err != nil && o.missing == nil {
 			o.placeErrorAt(option.ValueSpan, err)

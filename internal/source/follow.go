@@ -28,6 +28,8 @@ type Course struct {
 type Lead struct {
 	Partitions []store.Partition
 	Complete   bool
+	// SameTimes says that both versions give a row the same event time.
+	SameTimes bool
 	// WallClock is the time that the leader's watermark has followed, or vector.MinTime.
 	WallClock int64
 }
@@ -145,7 +147,7 @@ func (r *Reader) wallLimit(p *partition) int64 {
 		return vector.MaxTime
 	}
 	now := r.polledAt.UnixMicro()
-	if led := p.led(); led != nil {
+	if led := p.led(); led != nil && p.stream.lead.SameTimes {
 		now = min(now, led.Clock)
 	}
 	return vector.Shift(now, p.stream.MaxJump)

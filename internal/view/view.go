@@ -68,7 +68,7 @@ func Common(a, b View) (rows int64) {
 	for len(a) > 0 && len(b) > 0 {
 		x, y := a[0], b[0]
 		same := min(x.Rows(), y.Rows())
-		if x.Version != y.Version || x.From != y.From || !slices.Equal(x.As, y.As) || (x.Filtered() || y.Filtered()) && !(x.To == y.To && sameCut(x.After, y.After) && sameCut(x.Until, y.Until)) {
+		if x.Version != y.Version || x.From != y.From || !slices.Equal(x.As, y.As) || (x.Filtered() || y.Filtered()) && (x.To != y.To || !sameCut(x.After, y.After) || !sameCut(x.Until, y.Until)) {
 			break
 		}
 		a, b, rows = a.Drop(same), b.Drop(same), rows+same

@@ -3,6 +3,7 @@
 package effects
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -117,8 +118,8 @@ func TestAChangedKeyIsRefused(t *testing.T) {
 	}
 	refused("reprocess v2.sql --in-place")
 	refused("run v2.sql --on-change forward --until caught-up")
-	s.Do("reprocess v2.sql")
-	refused("promote --yes " + Report[engine.Diff](s, "diff").To)
+	refused("reprocess v2.sql --dry-run")
+	refused("reprocess v2.sql")
 	s.Do("run v1.sql --until end")
 	s.expect("live a[0,10)=1", "live a[10,20)=1")
 }
@@ -191,4 +192,19 @@ func TestOneRunFinishesTheOldVersionRestatesAndGoesOn(t *testing.T) {
 	s.Add("a", at(31)...)
 	s.Do("run v2.sql --until end")
 	s.expect("live a[0,10)=1", "live a[10,20)=1", "live a[30,45)=1")
+}
+
+func TestWhatAStuckClockHasMissedIsNotSent(t *testing.T) {
+	good := paying(0, 10)
+	stuck := strings.Replace(good, "WATERMARK FOR ts AS ts", "t AS least(ts, TIMESTAMP '2026-01-01 00:00:15'), WATERMARK FOR t AS t", 1)
+	s := after(t, strings.Replace(stuck, ", ts, INTERVAL", ", t, INTERVAL", 1), 5, 12, 31, 52, 75)
+	s.Write("v2.sql", good)
+	p := s.Start("reprocess v2.sql --in-place")
+	p.Wait(4)
+	s.expectSaid(p.Said(), "other event times")
+	s.correct("v2", good)
+	s.Add("a", at(81)...)
+	s.CatchUp("v2.sql")
+	s.expect("live a[0,10)=1", "live a[70,80)=1")
+	s.expectListed("", "missed a[10,20)=1", "missed a[30,40)=1", "missed a[50,60)=1")
 }
