@@ -29,6 +29,7 @@ type runner struct {
 	// checkpointed, if set, is told of each checkpoint.
 	checkpointed func()
 	throttle     *work.Throttle
+	pace         *pace // nil unless it gives way to the live version
 	caughtUp     atomic.Bool
 	// done is closed once it has ended, and complete then says that it had nothing left to do.
 	done     chan struct{}
@@ -152,6 +153,7 @@ func (r *runner) configure(e *view.Edition) (config pipeline.Config, err error) 
 	} else if o.online && r.version != o.Catalog().Live && !r.final() {
 		// The live version has priority: half of the cores, in small steps, leave it room at any instant.
 		with.Workers, with.StepBytes = max(with.Workers/2, 1), min(with.StepBytes, followerStepBytes*max(with.Workers/2, 1))
+		r.pace = newPace(with.Workers, o.liveRows())
 	}
 	config = r.pipelineConfig(o.store, e, r.options, with)
 	r.opened, config.Committed, config.Checkpointed = config.Input.Sources, r.committed, r.checkpoint
@@ -234,6 +236,8 @@ func (r *runner) committed(step *store.Step) {
 	if o.Committed(r.version, step); r.follows {
 		if step.Edge && !r.caughtUp.Swap(true) {
 			r.throttle.Set(0) // it could otherwise fall behind for good
+		} else if r.pace != nil && !r.caughtUp.Load() {
+			r.throttle.Set(cmp.Or(o.Catalog().Entry(r.version).Rate, r.pace.limit(o.liveRows())))
 		}
 		return
 	}
@@ -244,6 +248,11 @@ func (r *runner) committed(step *store.Step) {
 			tracker.Committed(partitionsOf(r.latest.Sources[i]))
 		}
 	}
+}
+
+func (o *owner) liveRows() (rows int64) {
+	o.locked(func() { rows = o.newRows })
+	return rows
 }
 
 func partitionsOf(s store.Source) (partitions []connector.Partition) {

@@ -21,7 +21,7 @@ const (
 	maxTimedRows  = 10 * rowsPerSecond
 	latencyTarget = 150 * time.Millisecond
 	// latencyPatience ends a run whose rows never all come.
-	latencyPatience = 2 * time.Minute
+	latencyPatience = 4 * time.Minute
 )
 
 // latency measures the time from produce to committed read through a filter, at a steady rate.

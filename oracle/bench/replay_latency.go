@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,7 +22,7 @@ func (b flatBench) replayLatency(ctx context.Context, name string) error {
 		return err
 	}
 	timed := min(b.input.rows, maxTimedRows)
-	orders, err := b.liveOrders(b.input.rows, 2*warmUpRows+2*timed)
+	orders, err := b.liveOrders(b.input.rows, 2*warmUpRows+2*timed*b.runs)
 	if err != nil {
 		return err
 	}
@@ -33,19 +34,29 @@ func (b flatBench) replayLatency(ctx context.Context, name string) error {
 			if _, err := r.send(ctx, warmUp); err != nil {
 				return err
 			}
+			// Writing the history back later would stall every sync, and flatter the ratio.
+			syscall.Sync()
 		}
-		if alone, err = r.send(ctx, orders[2*warmUpRows:][:timed]); err != nil {
-			return err
+		// A few stalls decide a p99, so the two take turns, and each is pooled.
+		for turn := range slices.Chunk(orders[2*warmUpRows:], 2*timed) {
+			quiet, err := r.send(ctx, turn[:timed])
+			if err != nil {
+				return err
+			}
+			var group errgroup.Group
+			sending, stop := context.WithCancel(ctx)
+			group.Go(func() (err error) {
+				replays, err = b.keepReplaying(sending, name+fixed+".sql", replays)
+				return err
+			})
+			busy, err := r.send(ctx, turn[timed:])
+			stop()
+			if err := errors.Join(err, group.Wait()); err != nil {
+				return err
+			}
+			alone, beside = append(alone, quiet...), append(beside, busy...)
 		}
-		var group errgroup.Group
-		sending, stop := context.WithCancel(ctx)
-		group.Go(func() (err error) {
-			replays, err = b.keepReplaying(sending, name+fixed+".sql")
-			return err
-		})
-		beside, err = r.send(ctx, orders[2*warmUpRows+timed:])
-		stop()
-		return errors.Join(err, group.Wait())
+		return nil
 	})
 	if err != nil {
 		return err
@@ -60,14 +71,14 @@ func (b flatBench) replayLatency(ctx context.Context, name string) error {
 	with, without := delaysOf(beside), delaysOf(alone)
 	ratio := with.p99.Seconds() / without.p99.Seconds()
 	printRow(fmt.Sprintf("%s, during %d replays of %d rows, against none", name, len(replays), b.input.rows),
-		fmt.Sprintf("%d at %d/s", timed*len(beside)/all, rowsPerSecond), with, without,
+		fmt.Sprintf("%d at %d/s", b.runs*timed*len(beside)/all, rowsPerSecond), with, without,
 		fmt.Sprintf("%.2fx", ratio), fmt.Sprintf("p99 at most %dx", maxSlowdown), verdict(ratio <= maxSlowdown))
 	return removeResults(b.input.folder())
 }
 
-// keepReplaying builds and drops one version after another, and returns when each began and had caught up.
-func (b flatBench) keepReplaying(ctx context.Context, file string) (spans [][2]time.Time, err error) {
-	for version := 2; ctx.Err() == nil && err == nil; version++ {
+// keepReplaying builds and drops one version after another, and adds to spans when each began and had caught up.
+func (b flatBench) keepReplaying(ctx context.Context, file string, spans [][2]time.Time) (_ [][2]time.Time, err error) {
+	for version := 2 + len(spans); ctx.Err() == nil && err == nil; version++ {
 		began := time.Now()
 		if _, err := b.command("reprocess", file); err != nil {
 			return nil, err
