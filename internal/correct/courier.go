@@ -10,6 +10,7 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
 )
 
 // A Courier carries out, for one outlet, what the catalog says.
@@ -40,7 +41,7 @@ func (c *Courier) Run(ctx context.Context, finished <-chan struct{}) error {
 		return err
 	}
 	for sent := int64(-1); ; {
-		changed, last := c.Changed(), closed(finished)
+		changed, last := c.Changed(), work.Closed(finished)
 		pause, err := c.conduct()
 		if err != nil {
 			return err
@@ -74,15 +75,6 @@ func (c *Courier) Run(ctx context.Context, finished <-chan struct{}) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	}
-}
-
-func closed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
 	}
 }
 

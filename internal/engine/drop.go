@@ -7,6 +7,7 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
 )
 
 // A Dropping is the deletion of a version.
@@ -115,6 +116,6 @@ func (o *owner) removals(ctx context.Context, dropping *Dropping, outlets []stor
 }
 
 func (s *shift) runs(version int) (runs bool) {
-	s.locked(func() { runs = s.runners[version] != nil && !closed(s.runners[version].done) })
+	s.locked(func() { runs = s.runners[version] != nil && !work.Closed(s.runners[version].done) })
 	return runs
 }

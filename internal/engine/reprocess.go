@@ -11,6 +11,7 @@ import (
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/work"
 )
 
 // MaxReasonBytes is the longest reason that the audit trail takes.
@@ -223,7 +224,7 @@ func (o *owner) want(version int) (caughtUp bool, failure error) {
 		return false, nil
 	}
 	r := o.shift.runners[version]
-	if closed(r.done) {
+	if work.Closed(r.done) {
 		return r.complete, nil
 	}
 	// With a leader that stands still, it is not done before it has ended.

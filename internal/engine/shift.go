@@ -82,10 +82,10 @@ func (s *shift) run() (err error) {
 		if err != nil {
 			s.halt()
 		}
-		if s.idle() && (s.online || s.ctx.Err() != nil) && !closed(s.finished) {
+		if s.idle() && (s.online || s.ctx.Err() != nil) && !work.Closed(s.finished) {
 			close(s.finished)
 		}
-		if s.active == 0 && closed(s.finished) {
+		if s.active == 0 && work.Closed(s.finished) {
 			return err
 		}
 		select {
@@ -100,15 +100,6 @@ func (s *shift) run() (err error) {
 		case <-ticker.C:
 			seen = nil
 		}
-	}
-}
-
-func closed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
 	}
 }
 
@@ -134,7 +125,7 @@ func (s *shift) keepPruning() {
 // idle reports whether no version is running.
 func (s *shift) idle() bool {
 	for _, r := range s.runners {
-		if !closed(r.done) {
+		if !work.Closed(r.done) {
 			return false
 		}
 	}
@@ -191,7 +182,7 @@ func (s *shift) startLive() error {
 
 // reconcile starts and stops followers, and starts couriers, as the catalog and the commands that wait need.
 func (s *shift) reconcile(catalog *store.Catalog) error {
-	if closed(s.finished) {
+	if work.Closed(s.finished) {
 		return nil
 	}
 	needed := s.wanted()
@@ -208,7 +199,7 @@ func (s *shift) reconcile(catalog *store.Catalog) error {
 		case version == catalog.Live || version == catalog.Trailing:
 		case !follows && r != nil:
 			r.stop()
-		case follows && !failed && s.ctx.Err() == nil && (r == nil || closed(r.done) && !r.complete):
+		case follows && !failed && s.ctx.Err() == nil && (r == nil || work.Closed(r.done) && !r.complete):
 			s.startFollower(version)
 		}
 	}

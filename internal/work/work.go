@@ -47,3 +47,13 @@ func Guard(body func() error) func() error {
 		return body()
 	}
 }
+
+// Closed reports whether a channel that only signals has been closed.
+func Closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

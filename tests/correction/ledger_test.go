@@ -35,6 +35,8 @@ type account struct {
 	// promises is the seconds up to which results may have been published or promised.
 	promises []int
 	restated bool
+	// narrowed says that kept rows have been written without the extra column. Only rows that are computed anew get it back.
+	narrowed bool
 }
 
 func (l *ledger) open(first pipeline) {
@@ -157,6 +159,9 @@ func (l *ledger) enterSwitch(sink int, next *version, policy correct.Policy, mom
 	default:
 		shares, l.live.left[q.name] = next.whole[q.name], a.shares
 	}
+	if policy != correct.Forward && !q.extra && slices.ContainsFunc(shares, func(s *share) bool { return s.earlier != nil }) {
+		a.narrowed = true
+	}
 	// A swap back finds the output as it was left, and so does any policy that calls a swap off.
 	if policy == correct.Swap || l.unfinished {
 		shares = slices.Concat(shares, next.left[q.name])
@@ -225,7 +230,7 @@ func (l *ledger) audit(sink int) {
 			}
 			want = slices.Collect(maps.Values(last))
 		}
-		faults := compare(got, want, columns)
+		faults := compare(got, want, columns, a.narrowed && s.earlier != nil)
 		if len(faults) == 0 {
 			return
 		}
@@ -236,7 +241,7 @@ func (l *ledger) audit(sink int) {
 	l.Fatalf("sink %s is wrong in each of %d ways to own its rows; nearest is %.1500s", q.name, len(a.shares), nearest)
 }
 
-func compare(got []record, want []result, columns []string) (faults []string) {
+func compare(got []record, want []result, columns []string, mayLack bool) (faults []string) {
 	wanted := map[string]result{}
 	for _, r := range want {
 		r.record["reprise_version"] = fmt.Sprint(r.owner.number)
@@ -247,7 +252,7 @@ func compare(got []record, want []result, columns []string) (faults []string) {
 		switch match, present := wanted[id]; {
 		case !present:
 			faults = append(faults, "stale or doubled: "+id)
-		case r["extra"] != match.record["extra"]:
+		case r["extra"] != match.record["extra"] && (r["extra"] != "" || !mayLack):
 			faults = append(faults, "wrong columns: "+id)
 		}
 		delete(wanted, id)
