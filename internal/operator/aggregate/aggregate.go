@@ -115,8 +115,8 @@ func (set *Set) Grow(s *States, n int) {
 	clear(s.words[old:])
 }
 
-// Update adds row i of the columns to groups[i].
-func (set *Set) Update(s *States, groups []uint32, columns []*vector.Vector) {
+// Update adds row i of the batch to groups[i].
+func (set *Set) Update(s *States, groups []uint32, b *vector.Batch) {
 	if len(groups) == 0 {
 		return
 	}
@@ -124,7 +124,7 @@ func (set *Set) Update(s *States, groups []uint32, columns []*vector.Vector) {
 		c := &set.calls[i]
 		var argument *vector.Vector
 		if c.Argument >= 0 {
-			argument = columns[c.Argument]
+			argument = b.Columns[c.Argument]
 		}
 		c.update(set.cells(s, c), groups, argument)
 	}

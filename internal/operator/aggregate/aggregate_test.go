@@ -25,7 +25,7 @@ func compute(t *testing.T, r *rand.Rand, function string, result vector.Type, v 
 	shuffled.Take(v, rows)
 	var partial, restored, total States
 	set.Grow(&partial, 3)
-	set.Update(&partial, groups, []*vector.Vector{shuffled})
+	set.Update(&partial, groups, &vector.Batch{Columns: []*vector.Vector{shuffled}})
 	if err := codec.Decode(codec.Encode(nil, partial.Code), restored.Code); err != nil {
 		t.Fatal(err)
 	}

@@ -55,7 +55,7 @@ func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
 	}
 	p.rows += b.Len
 	t.aggregates.Grow(&p.states, p.keys.Len())
-	t.aggregates.Update(&p.states, p.groups, b.Columns)
+	t.aggregates.Update(&p.states, p.groups, b)
 }
 
 // findGroups gives each row the group of its key and window.

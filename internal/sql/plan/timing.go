@@ -17,9 +17,15 @@ type Timing struct {
 	Source *Source
 	// Size is set if each row belongs to a window that long, and is final at its end.
 	Size int64
-	// Pairing is set if a join makes the rows. Where it is equal, so are the final
-	// times of the pairs with one identity.
+	// Pairing is set for any other rows that come in order of a final time. Two
+	// versions in which it is equal can hand over at any such time.
 	Pairing string
+	// Variant tells apart those of one pairing whose rows, with one identity, have different final times.
+	Variant string
+	// Inclusive says that such a row is final once the watermark reaches its time, and not only once it is past.
+	Inclusive bool
+	// Length is about how long before its final time such a row's input begins, for reports.
+	Length int64
 	// Reach is how long after its own time each side's padded row is final, or -1 if there are none.
 	Reach [2]int64
 }
@@ -108,6 +114,9 @@ func Ceiling(time, size int64) int64 {
 func (t Timing) Closed(watermark int64) int64 {
 	if t.Size > 0 {
 		return Floor(watermark, t.Size)
+	}
+	if t.Inclusive {
+		return watermark
 	}
 	return vector.Shift(watermark, -1)
 }
