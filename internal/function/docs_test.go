@@ -42,5 +42,9 @@ func renderTables() string {
 			fmt.Fprintf(&out, "| %s | %s | %s |\n", code(f.Names), f.Summary, code(f.Signatures()))
 		}
 	}
+	out.WriteString("\n## Aggregates\n\n| name | result | signature |\n|---|---|---|\n")
+	for _, a := range Aggregates() {
+		fmt.Fprintf(&out, "| %s | %s | `%s(%s)` -> %s |\n", code(a.Names), a.Summary, a.Names[0], a.Parameters, a.Result)
+	}
 	return out.String() + "\n"
 }

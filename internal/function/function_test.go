@@ -41,9 +41,10 @@ func TestAggregateTypes(t *testing.T) {
 		{"sum", vector.Of(float), "DOUBLE"},
 		{"avg", money, "DOUBLE"},
 		{"avg", vector.Of(varchar), "avg does not take VARCHAR"},
-		{"median", money, "the aggregate median is not supported"},
+		{"quantile_cont", vector.Of(date), "TIMESTAMP"},
+		{"bool_or", money, "bool_or does not take DECIMAL(12,2)"},
 	} {
-		result, err := AggregateType(c.name, c.argument)
+		_, result, err := AggregateTypes(c.name, c.argument)
 		got := result.String()
 		if err != nil {
 			got, _, _ = strings.Cut(err.Error(), "\n")

@@ -1,7 +1,5 @@
 package function
 
-import "strings"
-
 // unknown explains why a name is not in the table.
 func unknown(name string) error {
 	switch name {
@@ -12,13 +10,9 @@ func unknown(name string) error {
 		"get_current_timestamp", "transaction_timestamp", "proctime":
 		return invalid("%s() is not supported: a replay must give the same result", name).
 			WithHint("use the row's event time, or window_end, instead")
-	case "median", "mode", "quantile", "quantile_cont", "quantile_disc", "approx_quantile", "approx_count_distinct",
-		"stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp", "corr", "covar_pop", "covar_samp",
-		"first", "last", "any_value", "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by", "product",
-		"string_agg", "group_concat", "listagg", "list", "array_agg", "histogram", "bool_and", "bool_or", "count_if",
+	case "approx_quantile", "corr", "covar_pop", "covar_samp", "product", "histogram",
 		"bit_and", "bit_or", "bit_xor", "geomean", "skewness", "kurtosis", "entropy", "mad":
-		return invalid("the aggregate %s is not supported", name).
-			WithHint("the aggregates are %s", strings.Join(aggregateNames(), ", "))
+		return invalid("the aggregate %s is not supported", name).WithHint("docs/functions.md lists the aggregates")
 	}
 	if IsAggregate(name) {
 		return invalid("the aggregate %s cannot be used here", name).

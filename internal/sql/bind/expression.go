@@ -159,6 +159,9 @@ func (c clause) call(e *syntax.Call) *expr.Expr {
 		syntax.Unsupported(e.Span, strings.ToUpper(e.Function)+" in an expression", windowAlternative)
 	}
 	result := apply(e.Span, e.Function, c.bindAll(e.Args)...)
+	if e.Distinct || e.OrderBy != nil {
+		syntax.Fail(diag.At(e.Span, "%s is not an aggregate, so it takes no DISTINCT or ORDER BY", e.Function).WithHint("remove it"))
+	}
 	if e.Filter != nil {
 		syntax.Fail(diag.At(e.Filter.At(), "%s is not an aggregate, so it takes no FILTER", e.Function).WithHint("use CASE WHEN ... THEN ... END"))
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/expr"
-	"github.com/reprise/reprise/internal/function"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/sql/rewrite"
 	"github.com/reprise/reprise/internal/sql/syntax"
@@ -175,7 +174,7 @@ func (g *grouping) start(keys []*expr.Expr, span diag.Span) *plan.WindowAggregat
 	return node
 }
 
-// aggregate binds a call of count, sum, avg, min or max.
+// aggregate binds a call of an aggregate function.
 func (c clause) aggregate(call *syntax.Call) *expr.Expr {
 	g := c.groups
 	if g == nil && c.name == "" {
@@ -186,39 +185,13 @@ func (c clause) aggregate(call *syntax.Call) *expr.Expr {
 			WithHint("filter on it with HAVING, or aggregate in a view and read that"))
 	}
 	c.groups, c.prefersAliases, c.name = nil, false, "another aggregate"
-	a := plan.Aggregate{Function: call.Function, Argument: -1, Type: vector.Of(vector.BigInt)}
-	name := "count(*)"
-	if argument := c.argument(call); argument != nil {
-		a.Type = try(function.AggregateType(call.Function, argument.Type)).at(call.Span)
-		a.Argument = g.input(argument)
-		name = call.Function + "(" + g.inputs.names[a.Argument] + ")"
-	}
+	a := c.aggregateCall(call, g.input)
+	name := a.Format(func(column int) string { return g.inputs.names[column] })
 	first := len(g.results.exprs) - len(g.aggregates)
-	i := slices.IndexFunc(g.aggregates, func(b plan.Aggregate) bool { return a.Function == b.Function && a.Argument == b.Argument })
+	i := slices.IndexFunc(g.aggregates, func(b plan.Aggregate) bool { return a.Definition() == b.Definition() })
 	if i < 0 {
 		i, g.aggregates = len(g.aggregates), append(g.aggregates, a)
 		g.results.add(name, g.result(first+i, a.Type))
 	}
 	return g.results.exprs[first+i]
-}
-
-// argument returns what an aggregate reads, or nil to count rows. Aggregates
-// skip NULL, so FILTER becomes CASE.
-func (c clause) argument(call *syntax.Call) *expr.Expr {
-	counts := call.Function == "count"
-	if len(call.Args) > 1 || len(call.Args) == 0 && !counts {
-		syntax.Fail(diag.At(call.Span, "%s takes one argument", call.Function).
-			WithHint("write %s(column); to compare values within a row, use least or greatest", call.Function))
-	}
-	argument := expr.Bool(true)
-	if len(call.Args) == 1 {
-		argument = c.bind(call.Args[0])
-	}
-	if call.Filter != nil {
-		return try(expr.Case([]*expr.Expr{c.condition(call.Filter)}, []*expr.Expr{argument}, nil)).at(call.Span)
-	}
-	if value, ok := argument.AsConstant(); ok && counts && !value.IsNull(0) {
-		return nil
-	}
-	return argument
 }

@@ -103,11 +103,7 @@ func aggregateSummary(n *WindowAggregate) string {
 	}
 	calls := make([]string, len(n.Aggregates))
 	for i, a := range n.Aggregates {
-		argument := "*"
-		if a.Argument >= 0 {
-			argument = input[a.Argument]
-		}
-		calls[i] = a.Function + "(" + argument + ")"
+		calls[i] = a.Format(from(input))
 	}
 	if len(calls) > 0 {
 		text += ": " + commas(calls)

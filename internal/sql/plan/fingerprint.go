@@ -61,7 +61,7 @@ func definition(node Node) string {
 	case *WindowAggregate:
 		calls := make([]string, len(n.Aggregates))
 		for i, a := range n.Aggregates {
-			calls[i] = fmt.Sprintf("%s(%d) %s", a.Function, a.Argument, typeText(a.Type))
+			calls[i] = a.Definition()
 		}
 		return fmt.Sprintf("window aggregate %d %s %v %q", n.Size, n.Clock.definition(), n.Keys, calls)
 	case *IntervalJoin:

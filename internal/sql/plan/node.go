@@ -103,13 +103,6 @@ type WindowAggregate struct {
 	Aggregates []Aggregate
 }
 
-// An Aggregate is one call of an aggregate function.
-type Aggregate struct {
-	Function string // count, sum, avg, min or max
-	Argument int    // a column of the input, or -1 for count(*)
-	Type     vector.Type
-}
-
 // IntervalJoin pairs rows of two streams whose keys are equal and whose times
 // satisfy Lower <= right - left <= Upper, in microseconds. It gives the left
 // side's Picks and then the right side's.

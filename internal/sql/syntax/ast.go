@@ -197,6 +197,8 @@ type Call struct {
 	Function string
 	Args     []Expr
 	Filter   Expr // of FILTER (WHERE ...), or nil
+	Distinct bool
+	OrderBy  []SortKey // inside the parentheses
 }
 
 // A Case is a searched CASE. Else may be nil.

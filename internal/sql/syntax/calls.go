@@ -31,7 +31,7 @@ func (p *parser) function(name Identifier) Expr {
 // arguments consumes a plain argument list and what may follow it. In x.f(y),
 // x is the first argument.
 func (p *parser) arguments(start diag.Span, name Identifier, args ...Expr) Expr {
-	p.refuse("DISTINCT", "GROUP BY window_start and the value in a view, then aggregate that view by window_start")
+	call := &Call{Function: name.Key(), Distinct: p.accept("DISTINCT")}
 	p.accept("ALL")
 	if !p.accept(")") {
 		p.list(")", func() {
@@ -39,10 +39,11 @@ func (p *parser) arguments(start diag.Span, name Identifier, args ...Expr) Expr 
 				Unsupported(p.peek().span, "a named argument", "give the arguments in order")
 			}
 			args = append(args, p.expression())
-			p.refuse("ORDER BY", "remove it: count, sum, avg, min and max do not depend on order")
+			call.OrderBy = p.orderBy()
 		})
 	}
-	call := &Call{Function: name.Key(), Args: args}
+	call.Args = args
+	p.refuse("WITHIN GROUP", "write quantile_cont(x, 0.5), or put ORDER BY inside the call")
 	if p.accept("FILTER", "(") {
 		p.accept("WHERE")
 		call.Filter = p.expression()

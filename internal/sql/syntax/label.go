@@ -80,7 +80,10 @@ func callLabel(call *Call) string {
 	} else if call.Function == "count" && len(call.Args) == 0 {
 		name = "count_star"
 	}
-	label := name + "(" + strings.Join(labels(call.Args), ", ") + ")"
+	if name += "("; call.Distinct {
+		name += "DISTINCT "
+	}
+	label := name + strings.Join(labels(call.Args), ", ") + orderLabel(call.OrderBy) + ")"
 	if call.Filter != nil {
 		label += " FILTER (WHERE " + Label(call.Filter) + ")"
 	}
