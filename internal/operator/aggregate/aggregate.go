@@ -3,8 +3,6 @@
 package aggregate
 
 import (
-	"encoding/binary"
-
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/sql/plan"
@@ -16,6 +14,7 @@ import (
 type States struct {
 	words []uint64
 	heap  []byte // what does not fit in words, which refer to it by offset
+	swept int    // the size of the heap when it last had no garbage
 }
 
 // Reset removes every group and keeps the memory.
@@ -33,19 +32,11 @@ func (s *States) Code(c *codec.Coder) {
 	codec.String(c, &s.heap)
 }
 
-// allocate returns the offset of n new zero bytes in the heap.
-func (s *States) allocate(n int) uint64 {
-	offset := len(s.heap)
-	s.heap = append(s.heap, make([]byte, n)...)
-	return uint64(offset)
-}
-
-func (s *States) heapWord(offset uint64) uint64 { return binary.LittleEndian.Uint64(s.heap[offset:]) }
-
 // cells is one function's words within States.
 type cells struct {
 	*States
 	offset, stride int
+	rows           *vector.Batch // that are being added, for the functions that rank them
 }
 
 func (c cells) of(group uint32) []uint64 { return c.words[int(group)*c.stride+c.offset:] }
@@ -66,6 +57,7 @@ type call struct {
 	accumulator
 	plan.Aggregate
 	offset int
+	mover  mover // nil if it has nothing in the heap
 }
 
 // A Set is the aggregates of one query. It is safe for concurrent use.
@@ -82,28 +74,50 @@ func NewSet(aggregates []plan.Aggregate, input []vector.Field) *Set {
 		if a.Argument >= 0 {
 			argument = input[a.Argument].Type
 		}
-		c := call{newAccumulator(a.Function, argument), a, set.stride}
+		c := call{accumulator: newAccumulator(a, argument), Aggregate: a, offset: set.stride}
+		c.mover, _ = c.accumulator.(mover)
 		set.calls, set.stride = append(set.calls, c), set.stride+c.width()
 	}
 	return set
 }
 
-func newAccumulator(function string, argument vector.Type) accumulator {
-	switch {
-	case function == "count":
-		return count{}
-	case function == "min":
-		return newExtreme(argument, -1)
-	case function == "max":
-		return newExtreme(argument, 1)
-	case argument.Layout() == vector.Floats:
-		return floatSum{average: function == "avg"}
-	default:
-		return integerSum{argument: argument, average: function == "avg"}
+func newAccumulator(a plan.Aggregate, argument vector.Type) accumulator {
+	if a.Function == "list" || a.Function == "string_agg" {
+		return newCollect(a)
 	}
+	if a.Distinct {
+		a.Distinct = false
+		return newDistinct(newAccumulator(a, argument), argument)
+	}
+	switch a.Function {
+	case "count":
+		return count{}
+	case "min":
+		return newExtreme(argument, -1)
+	case "max":
+		return newExtreme(argument, 1)
+	case "first", "any_value", "arg_min", "arg_max":
+		return &pick{ranking: newRanking(a), direction: -1}
+	case "last":
+		return &pick{ranking: newRanking(a), direction: 1}
+	case "var_samp", "var_pop", "stddev_samp", "stddev_pop":
+		return newVariance(a.Function)
+	case "quantile_cont", "quantile_disc":
+		return newQuantile(a, argument)
+	case "mode":
+		return mode{table{payload: wordBytes}}
+	case "approx_count_distinct":
+		return sketch{}
+	}
+	if argument.Layout() == vector.Floats {
+		return floatSum{average: a.Function == "avg"}
+	}
+	return integerSum{argument: argument, average: a.Function == "avg"}
 }
 
-func (set *Set) cells(s *States, c *call) cells { return cells{s, c.offset, set.stride} }
+func (set *Set) cells(s *States, c *call) cells {
+	return cells{States: s, offset: c.offset, stride: set.stride}
+}
 
 // GroupBytes returns the fixed size of a group's state.
 func (set *Set) GroupBytes() int64 { return int64(8 * set.stride) }
@@ -115,7 +129,10 @@ func (set *Set) Grow(s *States, n int) {
 	clear(s.words[old:])
 }
 
-// Update adds row i of the batch to groups[i].
+// Clear empties one group.
+func (set *Set) Clear(s *States, group uint32) { clear(s.words[int(group)*set.stride:][:set.stride]) }
+
+// Update adds row i of the batch to groups[i]. Its order key ranks the rows.
 func (set *Set) Update(s *States, groups []uint32, b *vector.Batch) {
 	if len(groups) == 0 {
 		return
@@ -126,20 +143,24 @@ func (set *Set) Update(s *States, groups []uint32, b *vector.Batch) {
 		if c.Argument >= 0 {
 			argument = b.Columns[c.Argument]
 		}
-		c.update(set.cells(s, c), groups, argument)
+		c.update(cells{s, c.offset, set.stride, b}, groups, argument)
 	}
+	set.sweep(s)
 }
 
-// Merge adds group from[i] of src to group to[i] of dst.
+// Merge adds group from[i] of src to group to[i] of dst, in that order. It
+// changes no other group, and src may be dst.
 func (set *Set) Merge(dst *States, to []uint32, src *States, from []uint32) {
 	for i := range set.calls {
 		c := &set.calls[i]
 		c.merge(set.cells(dst, c), to, set.cells(src, c), from)
 	}
+	set.sweep(dst)
 }
 
 // Finish stores a group's results in an existing row of out, one vector for
-// each aggregate. If one is out of range, it adds the row to failures.
+// each aggregate. If one is out of range, it adds the row to failures. The
+// results do not point into s, and the group can take more rows.
 func (set *Set) Finish(s *States, group uint32, out []*vector.Vector, row int, failures []expr.Failure) []expr.Failure {
 	reason := ""
 	for i := range set.calls {

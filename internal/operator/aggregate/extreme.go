@@ -13,7 +13,7 @@ func newExtreme(argument vector.Type, direction int) accumulator {
 	if layout := argument.Layout(); layout == vector.Ints || layout == vector.Floats {
 		return wordExtreme{flip: int64(direction) >> 63}
 	}
-	return keyExtreme{direction}
+	return keyExtreme{direction: direction}
 }
 
 // wordExtreme keeps whether there is a value, and the greatest so far. For min
@@ -32,6 +32,23 @@ func keepGreater(state []uint64, n int64) {
 // with -0.0 below 0.0 so that ties cannot show. It is its own inverse.
 func orderedBits(word int64) int64 { return word ^ int64(uint64(word>>63)>>1) }
 
+// floatRank returns an integer that sorts as x does, and is the same for every NaN.
+func floatRank(x float64) int64 {
+	if math.IsNaN(x) {
+		x = math.NaN()
+	}
+	return orderedBits(int64(math.Float64bits(x)))
+}
+
+// storeRank stores an integer, or the double that has it as its [floatRank].
+func storeRank(rank int64, out *vector.Vector, row int) {
+	if out.Layout() == vector.Floats {
+		out.Floats[row] = math.Float64frombits(uint64(orderedBits(rank)))
+	} else {
+		out.Ints[row] = rank
+	}
+}
+
 func (a wordExtreme) update(c cells, groups []uint32, argument *vector.Vector) {
 	for row, n := range argument.Ints {
 		if !argument.IsNull(row) {
@@ -39,11 +56,8 @@ func (a wordExtreme) update(c cells, groups []uint32, argument *vector.Vector) {
 		}
 	}
 	for row, x := range argument.Floats {
-		if math.IsNaN(x) {
-			x = math.NaN()
-		}
 		if !argument.IsNull(row) {
-			keepGreater(c.of(groups[row]), orderedBits(int64(math.Float64bits(x)))^a.flip)
+			keepGreater(c.of(groups[row]), floatRank(x)^a.flip)
 		}
 	}
 }
@@ -57,46 +71,49 @@ func (wordExtreme) merge(dst cells, to []uint32, src cells, from []uint32) {
 }
 
 func (a wordExtreme) finish(c cells, group uint32, out *vector.Vector, row int) bool {
-	state := c.of(group)
-	switch n := int64(state[1]) ^ a.flip; {
-	case state[0] == 0:
+	if state := c.of(group); state[0] == 0 {
 		out.SetNull(row)
-	case out.Layout() == vector.Floats:
-		out.Floats[row] = math.Float64frombits(uint64(orderedBits(n)))
-	default:
-		out.Ints[row] = n
+	} else {
+		storeRank(int64(state[1])^a.flip, out, row)
 	}
 	return true
 }
 
-// keyExtreme keeps a value of any type in the heap, encoded as a key so that
-// it compares as bytes. Where the key could lose something, such as an interval's
-// months, the exact value follows it. Its words are the offset, length and capacity there.
-type keyExtreme struct{ direction int }
-
-func (keyExtreme) width() int { return 3 }
-
-func heldKey(s *States, words []uint64) []byte { return s.heap[words[0]:][:words[1]] }
-
-func (a keyExtreme) offer(s *States, words []uint64, key []byte) {
-	if len(key) == 0 || words[1] != 0 && bytes.Compare(key, heldKey(s, words)) != a.direction {
-		return
+// appendComparable appends a value as a key, so that it compares as bytes. Where
+// the key could lose something, such as an interval's months, the exact value follows it.
+func appendComparable(dst []byte, v *vector.Vector, row int) []byte {
+	dst = state.AppendKey(dst, []*vector.Vector{v}, row)
+	if v.Type.Kind == vector.Interval || v.Type.Kind.IsNested() {
+		dst = state.AppendExact(dst, v, row)
 	}
-	if size := uint64(len(key)); size > words[2] {
-		words[2] = max(size, 2*words[2])
-		words[0] = s.allocate(int(words[2]))
+	return dst
+}
+
+func storeComparable(key []byte, out *vector.Vector, row int) {
+	for len(key) > 0 {
+		key = store(key, out, row)
 	}
-	words[1] = uint64(copy(s.heap[words[0]:], key))
+}
+
+// keyExtreme keeps a value of any type in a block, as [appendComparable] writes it.
+type keyExtreme struct {
+	oneBlock
+	direction int
+}
+
+func (keyExtreme) width() int { return blockWidth }
+
+func (a keyExtreme) offer(s *States, held block, key []byte) {
+	if len(key) > 0 && (held[blockLength] == 0 || bytes.Compare(key, held.bytes(s)) == a.direction) {
+		held.set(s, key)
+	}
 }
 
 func (a keyExtreme) update(c cells, groups []uint32, argument *vector.Vector) {
-	var key []byte
-	columns, lossy := []*vector.Vector{argument}, argument.Type.Kind == vector.Interval || argument.Type.Kind.IsNested()
+	key := make([]byte, 0, typicalKey)
 	for row, group := range groups {
 		if !argument.IsNull(row) {
-			if key = state.AppendKey(key[:0], columns, row); lossy {
-				key = state.AppendExact(key, argument, row)
-			}
+			key = appendComparable(key[:0], argument, row)
 			a.offer(c.States, c.of(group), key)
 		}
 	}
@@ -104,17 +121,15 @@ func (a keyExtreme) update(c cells, groups []uint32, argument *vector.Vector) {
 
 func (a keyExtreme) merge(dst cells, to []uint32, src cells, from []uint32) {
 	for i, group := range to {
-		a.offer(dst.States, dst.of(group), heldKey(src.States, src.of(from[i])))
+		a.offer(dst.States, dst.of(group), block(src.of(from[i])).bytes(src.States))
 	}
 }
 
 func (keyExtreme) finish(c cells, group uint32, out *vector.Vector, row int) bool {
-	key := heldKey(c.States, c.of(group))
+	key := block(c.of(group)).bytes(c.States)
 	if len(key) == 0 {
 		out.SetNull(row)
 	}
-	for len(key) > 0 {
-		key = state.Read(key, []*vector.Vector{out}, row)
-	}
+	storeComparable(key, out, row)
 	return true
 }

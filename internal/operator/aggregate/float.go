@@ -60,7 +60,13 @@ func widePart(s *States, state []uint64) wide {
 	if state[floatRest]&hasWide == 0 {
 		state[floatRest] |= s.allocate(wideBytes)<<flagsBits | hasWide
 	}
-	return wide{s, state[floatRest] >> flagsBits}
+	return s.heapWords(state[floatRest]>>flagsBits, wideWords)
+}
+
+func (floatSum) move(s *States, state []uint64, old []byte) {
+	if rest := state[floatRest]; rest&hasWide != 0 {
+		state[floatRest] = s.adopt(old, rest>>flagsBits, wideBytes)<<flagsBits | rest&(1<<flagsBits-1)
+	}
 }
 
 func (floatSum) update(c cells, groups []uint32, argument *vector.Vector) {

@@ -1,64 +1,77 @@
 package aggregate
 
 import (
-	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
 )
 
-// wide is a two's complement integer in the heap, in units of the smallest
-// double. It spans every double, with room for 2^64 additions.
-type wide struct {
-	*States
-	offset uint64
-}
+// wide is a two's complement integer, with its lowest word first.
+type wide []uint64
 
 const (
+	// wideWords span every double in units of the smallest, with room for 2^64 additions.
 	wideWords        = 34
-	wideBytes        = 8 * wideWords
+	wideBytes        = wordBytes * wideWords
 	fractionBits     = 52
 	smallestExponent = 1074 // the smallest double is 2^-1074
 )
 
-func (w wide) word(i int) uint64 { return w.heapWord(w.offset + uint64(8*i)) }
-
-func (w wide) setWord(i int, value uint64) {
-	binary.LittleEndian.PutUint64(w.heap[w.offset+uint64(8*i):], value)
-}
-
-// addFloat adds a finite double.
-func (w wide) addFloat(x float64) {
+// splitFloat returns the size of a finite double as fraction << shift, in units of the smallest.
+func splitFloat(x float64) (fraction uint64, shift int) {
 	word := math.Float64bits(math.Abs(x))
-	fraction, shift := word&(1<<fractionBits-1), int(word>>fractionBits)
+	fraction, shift = word&(1<<fractionBits-1), int(word>>fractionBits)
 	if shift > 0 {
 		fraction, shift = fraction|1<<fractionBits, shift-1
 	}
-	combine := bits.Add64
-	if x < 0 {
-		combine = bits.Sub64
-	}
-	low, high := fraction<<(shift%64), fraction>>(64-shift%64)
+	return fraction, shift
+}
+
+// addFloat adds a finite double, in units of the smallest.
+func (w wide) addFloat(x float64) {
+	fraction, shift := splitFloat(x)
+	w.addShifted(fraction, 0, shift, x < 0)
+}
+
+// addShifted adds, or subtracts, a 128-bit number times 2^shift.
+func (w wide) addShifted(low, high uint64, shift int, subtract bool) {
+	by := uint(shift) % 64
+	first, second, third := low<<by, high<<by|low>>(64-by), high>>(64-by)
 	var carry uint64
-	for i := shift / 64; i < wideWords && low|high|carry != 0; i++ {
-		word, carry = combine(w.word(i), low, carry)
-		w.setWord(i, word)
-		low, high = high, 0
+	for i := shift / 64; i < len(w) && first|second|third|carry != 0; i++ {
+		if subtract {
+			w[i], carry = bits.Sub64(w[i], first, carry)
+		} else {
+			w[i], carry = bits.Add64(w[i], first, carry)
+		}
+		first, second, third = second, third, 0
 	}
 }
 
 func (w wide) add(other wide) {
-	var word, carry uint64
-	for i := range wideWords {
-		word, carry = bits.Add64(w.word(i), other.word(i), carry)
-		w.setWord(i, word)
+	var carry uint64
+	for i := range w {
+		w[i], carry = bits.Add64(w[i], other[i], carry)
 	}
 }
 
-func (w wide) rational() *big.Rat {
-	n := big.NewInt(int64(w.word(wideWords - 1)))
-	for i := wideWords - 2; i >= 0; i-- {
-		n.Add(n.Lsh(n, 64), new(big.Int).SetUint64(w.word(i)))
+// integer stores w in n, reusing its memory, and returns n.
+func (w wide) integer(n *big.Int) *big.Int {
+	sign, digits := uint64(int64(w[len(w)-1])>>63), n.Bits()[:0]
+	carry := sign & 1
+	for _, word := range w {
+		word, carry = bits.Add64(word^sign, 0, carry)
+		for shift := 0; shift < 64; shift += bits.UintSize {
+			digits = append(digits, big.Word(word>>shift))
+		}
 	}
-	return new(big.Rat).SetFrac(n, new(big.Int).Lsh(big.NewInt(1), smallestExponent))
+	if n.SetBits(digits); sign != 0 {
+		n.Neg(n)
+	}
+	return n
+}
+
+// rational returns the value of w, taken in units of the smallest double.
+func (w wide) rational() *big.Rat {
+	return new(big.Rat).SetFrac(w.integer(new(big.Int)), new(big.Int).Lsh(big.NewInt(1), smallestExponent))
 }

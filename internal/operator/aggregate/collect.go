@@ -1,0 +1,144 @@
+package aggregate
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/internal/state"
+	"github.com/reprise/reprise/vector"
+)
+
+// collect is list and string_agg. Its block is a log of rows in no order, each
+// three fields: the rank, the value, and with DISTINCT the value as a key.
+type collect struct {
+	oneBlock
+	ranking
+	distinct, joins bool
+	separator       string
+	scratch         sync.Pool // of *collected
+}
+
+type member struct{ rank, value, key []byte }
+
+// collected is the memory in which a log is sorted.
+type collected struct {
+	members []member
+	log     []byte
+}
+
+func newCollect(a plan.Aggregate) *collect {
+	return &collect{
+		ranking: newRanking(a), distinct: a.Distinct, joins: a.Function == "string_agg", separator: a.Separator,
+		scratch: sync.Pool{New: func() any { return new(collected) }},
+	}
+}
+
+func (*collect) width() int { return blockWidth }
+
+func (m member) append(log []byte) []byte {
+	return appendField(appendField(appendField(log, m.rank), m.value), m.key)
+}
+
+func compareRanks(a, b member) int {
+	if order := bytes.Compare(a.rank, b.rank); order != 0 {
+		return order
+	}
+	return bytes.Compare(a.value, b.value)
+}
+
+// read lists a log's rows. With DISTINCT, it keeps only the first with each value.
+func (a *collect) read(log []byte, into *collected) []member {
+	members := into.members[:0]
+	for len(log) > 0 {
+		var m member
+		m.rank, log = cutField(log)
+		m.value, log = cutField(log)
+		m.key, log = cutField(log)
+		members = append(members, m)
+	}
+	if into.members = members; !a.distinct {
+		return members
+	}
+	slices.SortFunc(members, func(a, b member) int { return cmp.Or(bytes.Compare(a.key, b.key), compareRanks(a, b)) })
+	return slices.CompactFunc(members, func(a, b member) bool { return bytes.Equal(a.key, b.key) })
+}
+
+// add appends rows to a log. With DISTINCT, a full log drops its repeats before it may grow.
+func (a *collect) add(s *States, log block, rows []byte) {
+	if a.distinct && log[blockLength]+uint64(len(rows)) > log[blockCapacity] {
+		scratch := a.scratch.Get().(*collected)
+		scratch.log = scratch.log[:0]
+		for _, m := range a.read(log.bytes(s), scratch) {
+			scratch.log = m.append(scratch.log)
+		}
+		log.set(s, scratch.log)
+		log.reserve(s, 2*log[blockLength])
+		a.scratch.Put(scratch)
+	}
+	log.append(s, rows)
+}
+
+func (a *collect) update(c cells, groups []uint32, argument *vector.Vector) {
+	scratch := a.scratch.Get().(*collected)
+	fields := make([]byte, 0, typicalKey)
+	for row, group := range groups {
+		if !a.takes(c.rows, row) {
+			continue
+		}
+		fields = state.AppendKey(AppendSortKey(fields[:0], c.rows.Columns, a.keys, row), c.rows.Order, row)
+		rankEnd := len(fields)
+		if a.joins {
+			fields = append(fields, argument.Strings[row]...)
+		} else {
+			fields = state.AppendExact(fields, argument, row)
+		}
+		valueEnd := len(fields)
+		if a.distinct {
+			fields = state.AppendKey(fields, []*vector.Vector{argument}, row)
+		}
+		scratch.log = member{fields[:rankEnd], fields[rankEnd:valueEnd], fields[valueEnd:]}.append(scratch.log[:0])
+		a.add(c.States, c.of(group), scratch.log)
+	}
+	a.scratch.Put(scratch)
+}
+
+func (a *collect) merge(dst cells, to []uint32, src cells, from []uint32) {
+	for i, group := range to {
+		a.add(dst.States, dst.of(group), block(src.of(from[i])).bytes(src.States))
+	}
+}
+
+func (a *collect) finish(c cells, group uint32, out *vector.Vector, row int) bool {
+	scratch := a.scratch.Get().(*collected)
+	defer a.scratch.Put(scratch)
+	members := a.read(block(c.of(group)).bytes(c.States), scratch)
+	slices.SortFunc(members, compareRanks)
+	switch {
+	case len(members) == 0:
+		out.SetNull(row)
+	case a.joins:
+		scratch.log = append(scratch.log[:0], members[0].value...)
+		for _, m := range members[1:] {
+			scratch.log = append(append(scratch.log, a.separator...), m.value...)
+		}
+		out.Strings[row] = out.Arena.Keep(vector.View(scratch.log))
+	default:
+		elements, first := newList(out, row, len(members))
+		for i, m := range members {
+			store(m.value, elements, first+i)
+		}
+	}
+	return true
+}
+
+// newList makes a row a list of n new elements, and returns where they start.
+func newList(out *vector.Vector, row, n int) (elements *vector.Vector, first int) {
+	elements = out.Children[0]
+	first = elements.Len()
+	elements.Resize(first + n)
+	out.Spans[row] = vector.Span{Start: int32(first), End: int32(first + n)}
+	return elements, first
+}

@@ -1,0 +1,122 @@
+package aggregate
+
+import (
+	"unsafe"
+
+	"github.com/reprise/reprise/internal/state"
+	"github.com/reprise/reprise/vector"
+)
+
+const (
+	wordBytes = 8
+	// heapSlack is how large a heap may get before its garbage matters.
+	heapSlack = 4096
+)
+
+// allocate returns the offset of n new zero bytes in the heap, aligned for words.
+func (s *States) allocate(n int) uint64 {
+	offset := len(s.heap)
+	s.heap = vector.Resized(s.heap, offset+(n+wordBytes-1)&^(wordBytes-1))
+	clear(s.heap[offset:])
+	return uint64(offset)
+}
+
+// heapWords returns n words of the heap. Write to them only until the next allocation.
+func (s *States) heapWords(offset uint64, n int) []uint64 {
+	data := s.heap[offset:][:n*wordBytes]
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(data))), n)
+}
+
+// adopt copies n bytes of another heap, and returns their new offset.
+func (s *States) adopt(old []byte, offset uint64, n int) uint64 {
+	moved := s.allocate(n)
+	copy(s.heap[moved:], old[offset:][:n])
+	return moved
+}
+
+// A mover is an accumulator whose words refer to the heap.
+type mover interface {
+	// move copies to s what a group's words refer to in the old heap.
+	move(s *States, words []uint64, old []byte)
+}
+
+// sweep drops the heap's garbage whenever the heap has doubled, and grown by as
+// much as the words that must be read to find it. So it costs a constant for each byte.
+func (set *Set) sweep(s *States) {
+	if len(s.heap) <= 2*s.swept+wordBytes*len(s.words)+heapSlack {
+		return
+	}
+	old := s.heap
+	s.heap = make([]byte, 0, s.swept)
+	for first := 0; first < len(s.words); first += set.stride {
+		for i := range set.calls {
+			if c := &set.calls[i]; c.mover != nil {
+				c.mover.move(s, s.words[first+c.offset:], old)
+			}
+		}
+	}
+	s.swept = len(s.heap)
+}
+
+// A block is bytes in the heap that can grow. It is three of a group's words.
+type block []uint64
+
+// The words of a block.
+const (
+	blockOffset = iota
+	blockLength
+	blockCapacity
+	blockWidth
+)
+
+func (b block) bytes(s *States) []byte { return s.heap[b[blockOffset]:][:b[blockLength]] }
+
+func (b block) words(s *States) []uint64 {
+	return s.heapWords(b[blockOffset], int(b[blockLength]/wordBytes))
+}
+
+// reserve makes room for size bytes in all.
+func (b block) reserve(s *States, size uint64) {
+	if size > b[blockCapacity] {
+		held := b.bytes(s)
+		b[blockCapacity] = max(size, 2*b[blockCapacity])
+		b[blockOffset] = s.allocate(int(b[blockCapacity]))
+		copy(s.heap[b[blockOffset]:], held)
+	}
+}
+
+// extend lengthens the block by n bytes, and returns them.
+func (b block) extend(s *States, n int) []byte {
+	length := b[blockLength]
+	b.reserve(s, length+uint64(n))
+	b[blockLength] += uint64(n)
+	return b.bytes(s)[length:]
+}
+
+func (b block) append(s *States, data []byte) { copy(b.extend(s, len(data)), data) }
+
+func (b block) set(s *States, data []byte) {
+	b[blockLength] = 0
+	b.append(s, data)
+}
+
+func (b block) move(s *States, old []byte) {
+	if b[blockCapacity] > 0 {
+		b[blockOffset] = s.adopt(old, b[blockOffset], int(b[blockCapacity]))
+	}
+}
+
+// oneBlock is the mover of an accumulator whose words start with its only block.
+type oneBlock struct{}
+
+func (oneBlock) move(s *States, words []uint64, old []byte) { block(words).move(s, old) }
+
+// store decodes a value into an existing row, which then does not depend on the
+// heap. It returns the bytes after the value.
+func store(encoded []byte, out *vector.Vector, row int) []byte {
+	if out.Layout() == vector.Strings || out.Type.Kind.IsNested() {
+		encoded = append(out.Arena.Reserve(len(encoded)), encoded...)
+		out.Arena.Commit(encoded)
+	}
+	return state.Read(encoded, []*vector.Vector{out}, row)
+}

@@ -1,0 +1,196 @@
+package aggregate
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+	"strings"
+	"sync"
+
+	"github.com/reprise/reprise/vector"
+)
+
+// variance keeps the exact sum and sum of squares of doubles, in fixed point.
+// Values of ordinary size go to its words, and the rest to the heap.
+type variance struct {
+	sample, root bool
+	scratch      *sync.Pool // of *moments
+}
+
+// The words of a variance.
+const (
+	varianceCount     = iota
+	varianceNonFinite // how many values are NaN or infinite
+	varianceFar       // one more than the heap offset of the far sums, or 0
+	varianceSum
+	varianceSquares = varianceSum + 4
+	varianceWidth   = varianceSquares + 7
+)
+
+const (
+	// The words take values below 2^nearBits that are multiples of 2^-nearBits.
+	nearBits  = 96
+	nearShift = smallestExponent - nearBits
+	// farWords hold a sum of any doubles, and then one of their squares.
+	farWords = 3 * wideWords
+)
+
+func newVariance(function string) variance {
+	return variance{
+		sample: strings.HasSuffix(function, "_samp"), root: strings.HasPrefix(function, "stddev"),
+		scratch: &sync.Pool{New: func() any { return new(moments) }},
+	}
+}
+
+func (variance) width() int { return varianceWidth }
+
+// farSums returns a group's sums in the heap, making them if there are none.
+func farSums(s *States, words []uint64) (sum, squares wide) {
+	if words[varianceFar] == 0 {
+		words[varianceFar] = 1 + s.allocate(farWords*wordBytes)
+	}
+	both := s.heapWords(words[varianceFar]-1, farWords)
+	return both[:wideWords], both[wideWords:]
+}
+
+func nearSums(words []uint64) (sum, squares wide) {
+	return words[varianceSum:varianceSquares], words[varianceSquares:varianceWidth]
+}
+
+// addMoment adds a value to a group with weight 1, or takes it back with -1.
+func addMoment(s *States, words []uint64, x float64, weight int64) {
+	words[varianceCount] += uint64(weight)
+	if math.IsNaN(x - x) {
+		words[varianceNonFinite] += uint64(weight)
+		return
+	}
+	fraction, shift := splitFloat(x)
+	sum, squares := nearSums(words)
+	if shift >= nearShift && shift+fractionBits < nearShift+2*nearBits {
+		shift -= nearShift
+	} else if fraction != 0 {
+		sum, squares = farSums(s, words)
+	}
+	high, low := bits.Mul64(fraction, fraction)
+	sum.addShifted(fraction, 0, shift, x < 0 != (weight < 0))
+	squares.addShifted(low, high, 2*shift, weight < 0)
+}
+
+func (variance) update(c cells, groups []uint32, argument *vector.Vector) {
+	for row, x := range argument.Floats {
+		if !argument.IsNull(row) {
+			addMoment(c.States, c.of(groups[row]), x, 1)
+		}
+	}
+}
+
+func (variance) merge(dst cells, to []uint32, src cells, from []uint32) {
+	for i, group := range to {
+		words, other := dst.of(group), src.of(from[i])
+		words[varianceCount] += other[varianceCount]
+		words[varianceNonFinite] += other[varianceNonFinite]
+		sum, squares := nearSums(words)
+		otherSum, otherSquares := nearSums(other)
+		sum.add(otherSum)
+		squares.add(otherSquares)
+		if other[varianceFar] != 0 {
+			sum, squares = farSums(dst.States, words)
+			otherSum, otherSquares = farSums(src.States, other)
+			sum.add(otherSum)
+			squares.add(otherSquares)
+		}
+	}
+}
+
+func (variance) move(s *States, words []uint64, old []byte) {
+	if words[varianceFar] != 0 {
+		words[varianceFar] = 1 + s.adopt(old, words[varianceFar]-1, farWords*wordBytes)
+	}
+}
+
+func (a variance) finish(c cells, group uint32, out *vector.Vector, row int) bool {
+	words := c.of(group)
+	count := words[varianceCount]
+	switch {
+	case count == 0 || count == 1 && a.sample:
+		out.SetNull(row)
+	case count == 1:
+		out.Floats[row] = 0
+	case words[varianceNonFinite] != 0:
+		out.Floats[row] = math.NaN()
+	default:
+		m := a.scratch.Get().(*moments)
+		out.Floats[row] = m.spread(a, count, m.load(c.States, words))
+		a.scratch.Put(m)
+	}
+	return true
+}
+
+// moments is the memory in which a variance is finished.
+type moments struct{ sum, squares, left, right, divisor big.Int }
+
+// load reads a group's sums, and returns how many bits of the first are a fraction.
+func (m *moments) load(s *States, words []uint64) int {
+	sum, squares := nearSums(words)
+	sum.integer(&m.sum)
+	squares.integer(&m.squares)
+	if words[varianceFar] == 0 {
+		return nearBits
+	}
+	sum, squares = farSums(s, words)
+	m.sum.Lsh(&m.sum, nearShift).Add(&m.sum, sum.integer(&m.left))
+	m.squares.Lsh(&m.squares, 2*nearShift).Add(&m.squares, squares.integer(&m.left))
+	return smallestExponent
+}
+
+// spread returns the variance or its root, correctly rounded. It finds more bits
+// than a double has, and sets the last if any were left over.
+func (m *moments) spread(a variance, count uint64, point int) float64 {
+	degrees, precision := count, 58
+	if a.sample {
+		degrees--
+	}
+	if a.root {
+		precision = 112
+	}
+	m.left.Mul(m.divisor.SetUint64(count), &m.squares).Sub(&m.left, m.right.Mul(&m.sum, &m.sum))
+	if m.left.Sign() == 0 {
+		return 0
+	}
+	m.divisor.Mul(m.sum.SetUint64(count), m.squares.SetUint64(degrees))
+	scale := (precision + m.divisor.BitLen() - m.left.BitLen()) &^ 1
+	m.left.Lsh(&m.left, uint(max(scale, 0)))
+	m.divisor.Lsh(&m.divisor, uint(max(-scale, 0)))
+	m.sum.QuoRem(&m.left, &m.divisor, &m.right)
+	digits, exponent, exact := m.sum.Uint64(), -scale-2*point, true
+	if a.root {
+		low := m.left.And(&m.sum, m.squares.SetUint64(math.MaxUint64)).Uint64()
+		digits, exact = squareRoot(vector.Int128{Hi: m.sum.Rsh(&m.sum, 64).Int64(), Lo: low})
+		exponent /= 2
+	}
+	if !exact || m.right.Sign() != 0 {
+		digits |= 1
+	}
+	const smallestNormal = 0x1p-1022
+	result := math.Ldexp(float64(digits), exponent)
+	if result <= smallestNormal {
+		result, _ = new(big.Float).SetMantExp(new(big.Float).SetUint64(digits), exponent).Float64()
+	}
+	return result
+}
+
+// squareRoot returns the whole part of the root of n, which has about 112 bits.
+func squareRoot(n vector.Int128) (root uint64, exact bool) {
+	compare := func(root uint64) int {
+		high, low := bits.Mul64(root, root)
+		return vector.Int128{Hi: int64(high), Lo: low}.Compare(n)
+	}
+	root = uint64(math.Sqrt(math.Ldexp(float64(n.Hi), 64) + float64(n.Lo)))
+	for compare(root) > 0 {
+		root--
+	}
+	for compare(root+1) <= 0 {
+		root++
+	}
+	return root, compare(root) == 0
+}
