@@ -46,7 +46,7 @@ func TestCases(t *testing.T) {
 				setAside := setAsideFor(t, c, statements, sink, whole)
 				maps.DeleteFunc(unexplained, func(r recordPlace, _ bool) bool { return setAside[r] })
 				batch := batchRun{t: t, conn: conn, folder: filepath.Dir(c.Path), scratch: t.TempDir(), setAside: setAside}
-				compareSink(t, sink, whole.Sinks[sink.name], batch.answer(statements, sink))
+				compareSink(t, sink, folded(t, sink, whole.Sinks[sink.name]), batch.answer(statements, sink))
 			}
 			if len(unexplained) > 0 {
 				t.Errorf("no sink by itself sets aside %v", unexplained)
@@ -154,7 +154,7 @@ func (b batchRun) answer(statements []statement, sink statement) string {
 func neededBy(s statement, all []statement, seen map[string]bool) (needed []statement) {
 	seen[s.name] = true
 	for _, other := range all {
-		read := regexp.MustCompile(`(?i)(FROM|JOIN|TABLE|TUMBLE\(|,)\W*\b` + other.name + `\b`)
+		read := regexp.MustCompile(`(?i)(FROM|JOIN|TABLE|(?:TUMBLE|HOP|CUMULATE|SESSION)\(|,)\W*\b` + other.name + `\b`)
 		if s.isQuery() && !seen[other.name] && read.MatchString(s.body) {
 			needed = append(needed, neededBy(other, all, seen)...)
 		}

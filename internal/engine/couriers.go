@@ -43,7 +43,8 @@ func (f *folder) target(p *Program, o *store.Outlet, ledger *effect.Ledger) (*pu
 	}
 	return &publish.Target{
 		Sink: spec.connect(surroundings{Config: f.config, version: home, index: index, beside: o.Beside, ledger: ledger}), Form: spec.form,
-		Columns: spec.Columns, Marks: spec.marks, WriteRows: writeRows, SetAside: spec.setAside, Transactional: spec.remote || spec.Effect,
+		Columns: spec.Columns, Marks: spec.marks, Changelog: spec.changelog,
+		WriteRows: writeRows, SetAside: spec.setAside, Transactional: spec.remote || spec.Effect,
 	}, nil
 }
 

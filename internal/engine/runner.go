@@ -223,6 +223,9 @@ func (r *runner) close() (err error) {
 	if r.writer != nil {
 		err = r.writer.Close()
 	}
+	if r.pipeline != nil {
+		err = errors.Join(err, r.pipeline.Close())
+	}
 	err = errors.Join(err, closeSources(r.opened))
 	r.opened, r.reader, r.pipeline, r.writer = nil, nil, nil, nil
 	return err

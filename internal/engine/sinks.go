@@ -28,7 +28,8 @@ type sinkSpec struct {
 	setAside bool
 	connect  func(surroundings) connector.Sink
 
-	effect      *effectSpec // nil for a sink
+	changelog   *publish.Changelog // nil if its rows cannot be updated
+	effect      *effectSpec        // nil for a sink
 	destination correct.Destination
 	// form is equal for two that write the same bytes to the same place.
 	form string
@@ -46,6 +47,7 @@ func configureSink(s *plan.Sink, o *options) (*sinkSpec, error) {
 	}
 	spec := &sinkSpec{Sink: s, key: o.columns("key", s.Columns)}
 	spec.destination = correct.Destination{Policy: correct.Policy(o.choice("corrections", "swap", "restate", "forward")), Rate: o.count("rate", 0)}
+	spec.configureChangelog(o, name == "file" || name == "stdout")
 	switch name {
 	case "file":
 		spec.configureFile(o)
@@ -128,7 +130,7 @@ func (s *sinkSpec) markedColumns(o *options) []vector.Field {
 
 func (s *sinkSpec) configureFile(o *options) {
 	s.place = o.path()
-	output, newOutput := o.output(s.markedColumns(o), formatOf(s.path.Expanded))
+	output, newOutput := o.output(s.listedColumns(o), formatOf(s.path.Expanded))
 	s.output = output
 	partRows := o.count("part_rows", file.DefaultPartRows)
 	o.means("part_rows", strconv.FormatInt(partRows, 10))
@@ -142,7 +144,7 @@ func (s *sinkSpec) configureFile(o *options) {
 
 func (s *sinkSpec) configureStdout(o *options) {
 	s.place = place{shown: standardOutput, address: standardOutput}
-	output, _ := o.output(s.markedColumns(o), "json")
+	output, _ := o.output(s.listedColumns(o), "json")
 	s.connect = func(with surroundings) connector.Sink {
 		return &stdout.Sink{Writer: with.Stdout, Output: output, Files: with.Files, CursorPath: with.version.CursorPath(with.index)}
 	}

@@ -79,6 +79,7 @@ func (f *folder) verify(ctx context.Context, version string) (_ *Verification, e
 	if err != nil {
 		return nil, err
 	}
+	defer replayed.Close()
 	if err := replayed.CheckOutputs(ctx, from); err != nil {
 		return nil, err
 	}

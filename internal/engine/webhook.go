@@ -36,6 +36,10 @@ func configureEffect(s *plan.Sink, o *options) (*sinkSpec, error) {
 	// A key that says nothing of the window would make every window's row the same effect.
 	bound, _, _ := plan.WindowKey(s.Input, e.Key)
 	e.ByIdentity = len(e.Key) == 0 || plan.TimingOf(s.Input).Size > 0 && bound < 0
+	// One key can enter a changelog many times.
+	if _, enters := s.Input.(*plan.Entries); enters {
+		e.ByIdentity = true
+	}
 	o.means("key", keyText(s.Columns, e.Key))
 	e.Rate, e.MaxAge = o.count("rate", 0), time.Duration(o.duration("max_age", 0))*time.Microsecond
 	if e.Concurrency = int(min(o.count("concurrency", defaultConcurrency), maxConcurrency+1)); e.Concurrency > maxConcurrency {

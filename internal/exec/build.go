@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/operator"
+	"github.com/reprise/reprise/internal/operator/changelog"
 	"github.com/reprise/reprise/internal/operator/interval"
 	"github.com/reprise/reprise/internal/operator/lookup"
 	"github.com/reprise/reprise/internal/operator/order"
 	"github.com/reprise/reprise/internal/operator/scalar"
+	"github.com/reprise/reprise/internal/operator/union"
 	"github.com/reprise/reprise/internal/operator/window"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/vector"
@@ -66,7 +68,7 @@ func (g *Graph) buildScan(scan *plan.Scan) *edge {
 
 func (g *Graph) buildOperator(node plan.Node, id uint64) *edge {
 	out := &edge{columns: node.Output().Columns}
-	wiring := operator.Wiring{Workers: g.workers, Emit: out.emit, Reject: g.rejecter(out)}
+	wiring := operator.Wiring{Workers: g.workers, Emit: out.emit, Reject: g.rejecter(out), Spill: &g.spill, AtEdge: func() bool { return g.AtEdge }}
 	var inputs []*edge
 	for _, input := range node.Inputs() {
 		in := g.build(input)
@@ -78,9 +80,12 @@ func (g *Graph) buildOperator(node plan.Node, id uint64) *edge {
 		in.receivers = append(in.receivers, func(worker int, b *vector.Batch) { op.Push(worker, i, b) })
 	}
 	out.order, out.source, out.derived, out.watermark = op.Order(), inputs[0].source, inputs[0].derived, inputs[0].watermark
+	out.united = inputs[0].united
 	if stateful, ok := op.(operator.Stateful); ok {
 		out.derived, out.watermark = true, new(int64)
 		g.stages = append(g.stages, &stage{stateful, id, inputs, out.watermark})
+	} else if united, ok := node.(*plan.Union); ok {
+		g.unite(united, out)
 	}
 	return out
 }
@@ -91,12 +96,32 @@ func (g *Graph) newOperator(node plan.Node, wiring operator.Wiring) operator.Ope
 		return scalar.NewFilter(node.Condition, wiring)
 	case *plan.Project:
 		return scalar.NewProject(node.Exprs, wiring)
+	case *plan.GroupAggregate:
+		return changelog.NewGroups(node, wiring)
+	case *plan.TopN:
+		return changelog.NewTop(node, wiring)
+	case *plan.Entries:
+		return changelog.NewEntries(node, wiring)
+	case *plan.Union:
+		return union.New(node, wiring)
+	case *plan.Unnest:
+		return scalar.NewUnnest(node, wiring)
 	case *plan.LookupJoin:
 		join := lookup.New(node, wiring)
 		g.lookups[node.Lookup] = append(g.lookups[node.Lookup], join)
 		return join
 	case *plan.WindowAggregate:
 		return window.New(node, wiring)
+	case *plan.Windows:
+		return window.NewAssign(node, wiring)
+	case *plan.Sessions:
+		return window.NewSessionRows(node, wiring)
+	case *plan.ShapedAggregate:
+		return window.NewShaped(node, wiring)
+	case *plan.SessionAggregate:
+		return window.NewSession(node, wiring)
+	case *plan.HistoryJoin:
+		return interval.NewHistory(node, wiring)
 	case *plan.IntervalJoin:
 		return interval.New(node, wiring)
 	default:

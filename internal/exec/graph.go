@@ -2,6 +2,7 @@
 package exec
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/reprise/reprise/internal/operator"
@@ -22,10 +23,14 @@ func SourceOrder() []vector.Type {
 // Push, which may be concurrent, then Advance, then [Drain] for each sink and
 // Rejections.
 type Graph struct {
+	// AtEdge says that the step ends at the live edge. Set it before Advance.
+	AtEdge bool
+	spilling
 	pipeline *plan.Pipeline
 	workers  int
 	sources  []*edge
 	stages   []*stage // each comes after those that it reads
+	unions   []*edge  // those that go row by row
 	sinks    []sink
 	lookups  map[*plan.Lookup][]*lookup.Join
 	built    map[uint64]*edge // by plan.ID, so that equal work is done once
@@ -50,6 +55,7 @@ type edge struct {
 	columns   []vector.Field
 	order     []vector.Type
 	source    int    // the first source that its rows come from
+	united    []int  // the sources among which its rows have lanes, after a union
 	derived   bool   // its rows were made by a stateful operator
 	watermark *int64 // that of the nearest source or stage
 	receivers []operator.Receiver
@@ -88,6 +94,7 @@ func (g *Graph) Advance(watermarks []int64) error {
 	for i, source := range g.sources {
 		*source.watermark = watermarks[i]
 	}
+	g.advanceUnions(watermarks)
 	for _, s := range g.stages {
 		inputs := make([]int64, len(s.inputs))
 		for i, input := range s.inputs {
@@ -95,10 +102,10 @@ func (g *Graph) Advance(watermarks []int64) error {
 		}
 		var err error
 		if *s.watermark, err = s.Advance(inputs); err != nil {
-			return err
+			return cmp.Or(g.spill.Err(), err)
 		}
 	}
-	return nil
+	return g.relieve()
 }
 
 // Drain converts a sink's rows of this step, as [order.Drain] does.

@@ -24,11 +24,15 @@ type Rejection struct {
 
 func (g *Graph) rejecter(e *edge) operator.Rejecter {
 	return func(worker int, b *vector.Batch, row int, fault operator.Fault) {
+		if len(b.Weights) > 0 && b.Weights[row] < 0 {
+			return // it was set aside when it was added
+		}
 		r := Rejection{Fault: fault, Source: e.source, Watermark: b.Order[0].Ints[row], Partition: -1, Offset: -1}
 		if e.derived {
 			r.Identity, r.Values = string(state.AppendKey(nil, b.Order[1:], row)), text.AppendRow(nil, e.columns, b.Columns, row)
 		} else {
-			r.Partition, r.Offset = int(b.Order[1].Ints[row]), b.Order[2].Ints[row]
+			r.Source, r.Partition = e.locate(b.Order[1].Ints[row])
+			r.Offset = b.Order[2].Ints[row]
 		}
 		g.rejected[worker] = append(g.rejected[worker], r)
 	}

@@ -49,6 +49,10 @@ type Wiring struct {
 	Inputs  []Input
 	Emit    Receiver
 	Reject  Rejecter // for rows that the operator made
+	// Spill is where a [Spiller] keeps what does not fit in memory.
+	Spill *state.Spill
+	// AtEdge reports, during Advance, whether the step ends at the live edge.
+	AtEdge func() bool
 }
 
 // An Operator turns input rows into output rows. The set of rows that it gives
@@ -76,6 +80,14 @@ type Stateful interface {
 	Restore(address state.Address, data []byte) error
 	// Bytes returns how much memory the state holds.
 	Bytes() int64
+}
+
+// A Spiller is an operator whose state can move to disk.
+type Spiller interface {
+	Stateful
+	// Spill frees the memory of one bucket's state, between steps. Calls for
+	// different buckets may be concurrent. No result may depend on it.
+	Spill(bucket int)
 }
 
 // Passing appends to rows the numbers of the rows where condition is true.

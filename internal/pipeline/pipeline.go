@@ -62,6 +62,7 @@ type Policy struct{ StopOnBad, StopOnLate bool }
 type Pipeline struct {
 	Config
 	graph      *exec.Graph
+	spill      *store.SpillFile
 	at         *store.Step       // the last step computed, with every partition
 	loaded     []string          // the digest of each lookup that the graph holds
 	checkpoint *store.Checkpoint // the newest, durable or about to be
@@ -79,6 +80,8 @@ func newPipeline(config Config) *Pipeline {
 		at:     config.Start.Clone(),
 		loaded: make([]string, len(config.Plan.Lookups)),
 	}
+	p.spill = config.Version.NewSpillFile()
+	p.graph.SpillTo(p.spill, config.Memory)
 	for range config.Input.Workers {
 		var feeders []*source.Feeder
 		for _, s := range config.Input.Sources {
@@ -88,6 +91,9 @@ func newPipeline(config Config) *Pipeline {
 	}
 	return p
 }
+
+// Close frees the disk space of the state that was spilled.
+func (p *Pipeline) Close() error { return p.spill.Close() }
 
 // UseLookups has the graph hold the pinned copies with the given digests.
 func (p *Pipeline) UseLookups(digests []string) error {
@@ -198,11 +204,12 @@ func (p *Pipeline) push(step *source.Step) error {
 	for i, s := range step.Record.Sources {
 		watermarks[i] = s.Watermark
 	}
+	p.graph.AtEdge = step.Record.Edge
 	return p.graph.Advance(watermarks)
 }
 
 func (p *Pipeline) outOfMemory(used int64) error {
-	return diag.New(diag.Failed, "open windows and joins hold %s, and the limit is %s", humanize.IBytes(uint64(used)), humanize.IBytes(uint64(p.Memory))).
+	return diag.New(diag.Failed, "open windows, joins and changes that are not yet due hold %s, and the limit is %s", humanize.IBytes(uint64(used)), humanize.IBytes(uint64(p.Memory))).
 		WithHint("nothing is lost, and the run resumes where it stopped").
 		WithWay("see what keeps them open", p.StatusCommand).
 		WithWay("allow more", p.withMemory(used))

@@ -15,8 +15,13 @@ import (
 // the checkpoint, if there is one, and runs the journalled steps after it again.
 // It fails at the first that does not give what the journal says. Replayed is
 // told of each, and may be nil.
-func Recover(ctx context.Context, config Config, history store.History, replayed func(*store.Step)) (*Pipeline, error) {
+func Recover(ctx context.Context, config Config, history store.History, replayed func(*store.Step)) (_ *Pipeline, err error) {
 	p := newPipeline(config)
+	defer func() {
+		if err != nil {
+			_ = p.Close() // nothing in it is needed
+		}
+	}()
 	if checkpoint := history.Checkpoint; checkpoint != nil {
 		if checkpoint.PlanHash != config.PlanHash {
 			return nil, diag.New(diag.Refused, "the checkpoint of step %d belongs to other SQL", checkpoint.Step.Number)

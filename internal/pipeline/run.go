@@ -131,6 +131,9 @@ func (p *Pipeline) takeCheckpoint(ctx context.Context, tasks chan<- task) error 
 	if err != nil {
 		return unwritable(err)
 	}
+	if err := p.graph.SpillErr(); err != nil {
+		return errors.Join(err, draft.Abandon())
+	}
 	if p.checkpoint = draft.Checkpoint; !send(ctx, tasks, task{draft: draft}) {
 		return draft.Abandon()
 	}

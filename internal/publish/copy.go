@@ -154,9 +154,11 @@ func (p *Publisher) write(ctx context.Context, pieces []piece) error {
 
 func (p *Publisher) hand(ctx context.Context, pieces []piece, after connector.Cursor) error {
 	if p.reading.leg.Mode != store.Restate {
-		batches := make([]*vector.Batch, len(pieces))
-		for i, piece := range pieces {
-			batches[i] = piece.Batch
+		batches := make([]*vector.Batch, 0, len(pieces))
+		for _, piece := range pieces {
+			if b := p.target.Changelog.present(piece.Batch); b.Len > 0 {
+				batches = append(batches, b)
+			}
 		}
 		return p.target.Sink.Write(ctx, batches, after)
 	}

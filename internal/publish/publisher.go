@@ -22,6 +22,8 @@ type Target struct {
 	Form    string
 	Columns []vector.Field
 	Marks   Marks
+	// Changelog is nil if rows cannot be updated.
+	Changelog *Changelog
 	// WriteRows is about how many rows are handed to the sink at a time.
 	WriteRows int
 	// SetAside says that a row which the sink cannot take does not stop the run.

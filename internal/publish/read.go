@@ -50,7 +50,7 @@ func (p *Publisher) read(feed Feed, row int64, target *Target) (_ *reading, err 
 	case target == nil:
 		r.SpanReader, err = p.Library.OpenSpan(p.Name, r.leg.Span, nil, false)
 	default:
-		r.SpanReader, err = p.Library.OpenSpan(p.Name, r.leg.Span, target.Columns, target.Marks != NoMarks)
+		r.SpanReader, err = p.Library.OpenSpan(p.Name, r.leg.Span, target.Columns, target.Marks != NoMarks || target.Changelog != nil)
 	}
 	if err != nil {
 		return nil, err
@@ -109,7 +109,7 @@ func (p *Publisher) next(slot int) (piece, error) {
 	if len(marks) > 0 {
 		p.mark(p.marks[slot], b, provenance)
 	}
-	return piece{&vector.Batch{Len: b.Len, Columns: slices.Concat(b.Columns, marks), Weights: b.Weights}, provenance.Proof}, nil
+	return piece{&vector.Batch{Len: b.Len, Columns: slices.Concat(b.Columns, marks), Weights: p.target.Changelog.weigh(b)}, provenance.Proof}, nil
 }
 
 // changes joins pieces of a restatement.

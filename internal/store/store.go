@@ -129,7 +129,7 @@ func (s *Store) ArchivePath() string { return filepath.Join(s.path, archiveFolde
 func (s *Store) EffectsPath() string { return filepath.Join(s.path, effectsFolder) }
 
 // ScratchPath returns a folder for files that need not outlast a process.
-func (s *Store) ScratchPath() string { return filepath.Join(s.path, "scratch") }
+func (s *Store) ScratchPath() string { return filepath.Join(s.path, scratchFolder) }
 
 // LookupDigest returns the name under which a lookup's contents are pinned.
 func LookupDigest(contents []byte) string { return fmt.Sprintf("%x", xxh3.Hash128(contents).Bytes()) }

@@ -28,7 +28,7 @@ type Merge struct {
 }
 
 type scratch struct {
-	sorter
+	Sorter
 	held          *vector.Batch // this worker's runs, end to end
 	heldEnds      []int
 	joined, piece *vector.Batch
@@ -75,7 +75,7 @@ func (e *Overflow) Error() string {
 
 // Drain converts the step's rows piece by piece, on many workers, and returns
 // the results in order. A piece is lent, and is never empty. Where pieces end
-// is arbitrary.
+// is arbitrary, but not within an update.
 func Drain[T any](m *Merge, convert func(worker int, piece *vector.Batch) T) ([]T, error) {
 	if m.overflowed() {
 		return nil, &Overflow{m.pushed.Load(), m.MaxRows}
@@ -83,7 +83,9 @@ func Drain[T any](m *Merge, convert func(worker int, piece *vector.Batch) T) ([]
 	m.pushed.Store(0)
 	results := make([]T, m.split())
 	err := work.Each(len(m.scratch), len(results), func(worker, piece int) error {
-		results[piece] = convert(worker, m.merge(m.scratch[worker], piece))
+		if b := m.merge(m.scratch[worker], piece); b.Len > 0 {
+			results[piece] = convert(worker, b)
+		}
 		return nil
 	})
 	for _, s := range m.scratch {
@@ -133,7 +135,11 @@ func (m *Merge) merge(s *scratch, piece int) *vector.Batch {
 			s.joined.AppendRange(r.batch, r.from, r.to)
 		}
 	}
-	s.piece.Take(s.joined, s.sort(s.joined))
+	rows := s.sort(s.joined)
+	if len(s.joined.Weights) > 0 {
+		rows = settle(s.joined, rows)
+	}
+	s.piece.Take(s.joined, rows)
 	return s.piece
 }
 

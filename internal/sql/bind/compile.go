@@ -40,7 +40,7 @@ func Compile(file *diag.File) (pipeline *plan.Pipeline, err error) {
 		b.resolve(e, s.Name.Span)
 		if s.Kind == syntax.Sink || s.Kind == syntax.Effect {
 			b.grow(e.size, s.Name.Span)
-			sinks = append(sinks, &plan.Sink{Declaration: declaration(s), Columns: e.rows.node.Output().Columns, Input: e.rows.node, Effect: s.Kind == syntax.Effect})
+			sinks = append(sinks, paced(&plan.Sink{Declaration: declaration(s), Columns: e.rows.node.Output().Columns, Input: e.rows.node, Effect: s.Kind == syntax.Effect}))
 		}
 	}
 	if len(sinks) == 0 {

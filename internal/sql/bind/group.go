@@ -23,20 +23,21 @@ const windowColumns = 2
 // Whatever equals a key becomes a reference to it, and any input column that
 // remains is an error.
 type grouping struct {
-	rows   *relation
-	window timing // of the window's columns
+	rows    *relation
+	window  timing       // of the window's columns
+	written []*expr.Expr // the keys, with the window's among them
 	// results defines each column of the aggregation over the input, except
 	// that an aggregate stands for itself.
-	results    outputs
-	keys       int
-	inputs     outputs // what the aggregation reads
-	aggregates []plan.Aggregate
+	results        outputs
+	firstKey, keys int
+	inputs         outputs // what the aggregation reads
+	aggregates     []plan.Aggregate
 	// mentions is where each input column was last named.
 	mentions map[int]diag.Span
 }
 
 func newGrouping(rows *relation) *grouping {
-	return &grouping{rows: rows, mentions: map[int]diag.Span{}}
+	return &grouping{rows: rows, firstKey: windowColumns, mentions: map[int]diag.Span{}}
 }
 
 // result refers to a column of the aggregation.
@@ -55,7 +56,7 @@ func (g *grouping) absorb(e *expr.Expr, span diag.Span) *expr.Expr {
 			return g.result(t.bound, e.Type)
 		}
 	}
-	for i := windowColumns; i < windowColumns+g.keys; i++ {
+	for i := g.firstKey; i < g.firstKey+g.keys; i++ {
 		if key := g.results.exprs[i]; key.Name() == e.Name() && key.Type.Equal(e.Type) && key.Equal(g.restore(e)) {
 			return g.result(i, e.Type)
 		}
@@ -100,25 +101,37 @@ func (g *grouping) input(e *expr.Expr) int {
 
 // group plans GROUP BY and HAVING, and returns the select items over them.
 func (c clause) group(q *syntax.Select, rows *relation) (*relation, []*expr.Expr) {
-	g := newGrouping(rows)
-	node := g.start(c.keys(q.GroupBy, rows), q.GroupBy.Span)
-	c.groups = g
-	selected := make([]*expr.Expr, len(c.items))
-	for i := range c.items {
-		selected[i] = g.finish(c.item(i), c.items[i].value.At())
+	g, keys := newGrouping(rows), c.keys(q.GroupBy, rows)
+	first := slices.IndexFunc(keys, func(key *expr.Expr) bool { return rows.timingOf(key).size > 0 })
+	if first < 0 {
+		return c.groupUnwindowed(q, rows, keys)
 	}
-	var having []*expr.Expr
+	node := g.start(keys, first, q.GroupBy.Span)
+	selected, having := c.overGroups(q, g)
+	node.Input, node.Aggregates, node.Columns = rows.project(g.inputs).node, g.aggregates, g.columns()
+	result := &relation{node: plan.Describe(g.shaped(node, q.GroupBy.Span)), times: make([]timing, len(node.Columns)), watermarked: rows.watermarked, judged: true}
+	result.times[0], result.times[1] = g.window.bounds(&origin{}, 0)
+	return result.filter(having), selected
+}
+
+// overGroups binds the select items and HAVING over the aggregation's output.
+func (c clause) overGroups(q *syntax.Select, g *grouping) (selected, having []*expr.Expr) {
+	c.groups = g
+	for i := range c.items {
+		selected = append(selected, g.finish(c.item(i), c.items[i].value.At()))
+	}
 	if q.Having != nil {
 		c.prefersAliases = true
 		having = rewrite.Conjuncts(g.finish(c.condition(q.Having), q.Having.At()))
 	}
-	node.Input, node.Aggregates = rows.project(g.inputs).node, g.aggregates
+	return selected, having
+}
+
+func (g *grouping) columns() (columns []vector.Field) {
 	for i, e := range g.results.exprs {
-		node.Columns = append(node.Columns, vector.Field{Name: g.results.names[i], Type: e.Type})
+		columns = append(columns, vector.Field{Name: g.results.names[i], Type: e.Type})
 	}
-	result := &relation{node: plan.Describe(node), times: make([]timing, len(node.Columns)), watermarked: rows.watermarked, judged: true}
-	result.times[0], result.times[1] = windowTimings(&origin{}, 0, node.Size)
-	return result.filter(having), selected
+	return columns
 }
 
 // keys binds the entries of GROUP BY over the input.
@@ -147,15 +160,11 @@ func (c clause) keys(by *syntax.GroupBy, rows *relation) (keys []*expr.Expr) {
 	return keys
 }
 
-// start finds the window among the keys, and returns the aggregation without
-// its input and aggregates.
-func (g *grouping) start(keys []*expr.Expr, span diag.Span) *plan.WindowAggregate {
-	first := slices.IndexFunc(keys, func(key *expr.Expr) bool { return g.rows.timingOf(key).size > 0 })
-	if first < 0 {
-		syntax.Unsupported(span, "GROUP BY without the window_start or window_end of a window", windowAlternative)
-	}
+// start returns the aggregation without its input and aggregates, given the
+// first of the keys that is a bound of a window.
+func (g *grouping) start(keys []*expr.Expr, first int, span diag.Span) *plan.WindowAggregate {
 	g.rows.requireAppendOnly("a window", span)
-	g.window = g.rows.timingOf(keys[first])
+	g.window, g.written = g.rows.timingOf(keys[first]), keys
 	bounds := g.rows.windowBounds(keys[first], span)
 	node := &plan.WindowAggregate{
 		Size:  g.window.size,
@@ -178,7 +187,7 @@ func (g *grouping) start(keys []*expr.Expr, span diag.Span) *plan.WindowAggregat
 func (c clause) aggregate(call *syntax.Call) *expr.Expr {
 	g := c.groups
 	if g == nil && c.name == "" {
-		syntax.Unsupported(call.Span, "an aggregate without GROUP BY", windowAlternative)
+		syntax.Fail(diag.At(call.Span, "this aggregate needs a GROUP BY").WithHint("add one; GROUP BY () makes one group of all rows"))
 	}
 	if g == nil {
 		syntax.Fail(diag.At(call.Span, "an aggregate cannot be used in %s", c.name).
@@ -186,6 +195,9 @@ func (c clause) aggregate(call *syntax.Call) *expr.Expr {
 	}
 	c.groups, c.prefersAliases, c.name = nil, false, "another aggregate"
 	a := c.aggregateCall(call, g.input)
+	if !a.Retractable() {
+		g.rows.requireAppendOnly(call.Function, call.Span)
+	}
 	name := a.Format(func(column int) string { return g.inputs.names[column] })
 	first := len(g.results.exprs) - len(g.aggregates)
 	i := slices.IndexFunc(g.aggregates, func(b plan.Aggregate) bool { return a.Definition() == b.Definition() })

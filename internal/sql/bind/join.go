@@ -11,14 +11,20 @@ import (
 
 func (j *join) plan(where []*conjunct) *relation {
 	switch left, right := j.sides[0].lookup != nil, j.sides[1].lookup != nil; {
+	case j.test != noTest:
+		return j.answer(where)
+	case j.asof || j.moment != nil:
+		return j.asofJoin(where)
 	case left && right:
 		syntax.Unsupported(j.span, "a join of two lookups", "name the stream first, and join it to each lookup in turn")
 	case left:
-		return j.lookupJoin(1, where)
+		rows, _ := j.lookupJoin(1, where)
+		return rows
 	case right:
-		return j.lookupJoin(0, where)
+		rows, _ := j.lookupJoin(0, where)
+		return rows
 	}
-	return j.intervalJoin(where)
+	return j.streamJoin(where)
 }
 
 // first returns where a side's columns start.
@@ -88,13 +94,16 @@ func (j *join) keys(where []*conjunct) (keys [2][]*expr.Expr) {
 }
 
 // lookupJoin joins the stream on the given side to the lookup on the other.
-func (j *join) lookupJoin(side int, where []*conjunct) *relation {
+// Unique says that a row matches at most once.
+func (j *join) lookupJoin(side int, where []*conjunct) (rows *relation, unique bool) {
 	lookup := j.sides[1-side].lookup
 	if j.kind.Keeps(1 - side) {
 		syntax.Unsupported(j.span, "keeping the unmatched rows of the lookup "+lookup.Name,
 			"a stream can always still match them: use JOIN, or put the stream first and use LEFT JOIN")
 	}
 	stream, keys := j.input(side, where), j.keys(where)
+	// A row that is taken back could meet another copy of the lookup than it met before.
+	stream.requireAppendOnly("a join to a lookup", j.span)
 	node := plan.Describe(&plan.LookupJoin{
 		Input: stream.node, Lookup: lookup, Picks: rewrite.Sequence(len(lookup.Stored)),
 		Keys: keys[side], LookupKeys: keys[1-side], Unique: coversKey(keys[1-side], lookup.Key),
@@ -110,7 +119,7 @@ func (j *join) lookupJoin(side int, where []*conjunct) *relation {
 	node.Residual = rewrite.Inline(rewrite.And(unused(j.on)), plan.Pick(plan.References(node.Columns), written))
 	joined := *stream
 	joined.node, joined.times = node, slices.Concat(stream.times, make([]timing, len(lookup.Stored)))
-	return joined.keep(written)
+	return joined.keep(written), node.Unique
 }
 
 // coversKey reports whether rows that agree on keys agree on the primary key.
@@ -130,19 +139,41 @@ func coversKey(keys []*expr.Expr, primary []int) bool {
 	return len(primary) > 0
 }
 
-func (j *join) intervalJoin(where []*conjunct) *relation {
+// streamJoin plans a join of two streams. With a test, its answer is a last column.
+func (j *join) streamJoin(where []*conjunct) *relation {
 	inputs := [2]*relation{j.input(0, where), j.input(1, where)}
-	band := j.band(inputs, j.matching(where))
-	keys := j.keys(where)
-	node := &plan.IntervalJoin{Kind: j.kind, Lower: band.lower, Upper: band.upper}
-	joined := &relation{watermarked: inputs[0].watermarked || inputs[1].watermarked, judged: true}
-	var written []int // the node's columns without the computed keys
+	band, closed := j.band(&inputs, j.matching(where))
+	if !closed {
+		return j.unboundedJoin(inputs, where)
+	}
+	node := &plan.IntervalJoin{Kind: j.kind, Lower: band.lower, Upper: band.upper, Exists: j.test != noTest}
+	joined, written := j.connect(node, inputs, band.clocks, j.keys(where), func(side int, rows *relation) []timing {
+		if j.kind.Keeps(1 - side) {
+			return make([]timing, rows.width())
+		}
+		return rows.timesAfterJoin(band.columns[side], max([2]int64{band.upper, -band.lower}[side], 0))
+	})
+	joined.node = plan.Describe(node)
+	node.Residual = rewrite.Inline(rewrite.And(unused(j.on)), plan.Pick(plan.References(node.Columns), written))
+	if node.Exists {
+		written, joined.times = append(written, joined.width()), append(joined.times, timing{})
+	}
+	return joined.keep(written)
+}
+
+// connect sets the sides of a node. It returns the node's rows, which do not
+// have the node yet, and which of their columns the two tables had.
+func (j *join) connect(node *plan.IntervalJoin, inputs [2]*relation, clocks [2]plan.Clock, keys [2][]*expr.Expr,
+	times func(side int, rows *relation) []timing,
+) (joined *relation, written []int) {
+	joined = &relation{watermarked: inputs[0].watermarked || inputs[1].watermarked, judged: true}
 	for side, rows := range inputs {
 		rows.requireAppendOnly("a join of two streams", j.span)
-		for i := range rows.width() {
+		for i := range j.sides[side].width {
 			written = append(written, joined.width()+i)
 		}
-		s := plan.JoinSide{Clock: band.clocks[side]}
+		s := plan.JoinSide{Clock: clocks[side]}
+		s.Windowed = s.Clock.Judge && rows.times[s.Clock.Column].bound == endBound
 		columns := rows.identity()
 		for _, key := range keys[side] {
 			index, ok := key.AsColumn()
@@ -154,13 +185,7 @@ func (j *join) intervalJoin(where []*conjunct) *relation {
 		rows = rows.project(columns)
 		s.Input, s.Picks = rows.node, rewrite.Sequence(rows.width())
 		node.Sides[side] = s
-		times := make([]timing, rows.width())
-		if !j.kind.Keeps(1 - side) {
-			times = rows.timesAfterJoin(s.Clock.Column, max([2]int64{band.upper, -band.lower}[side], 0))
-		}
-		joined.times = append(joined.times, times...)
+		joined.times = append(joined.times, times(side, rows)...)
 	}
-	joined.node = plan.Describe(node)
-	node.Residual = rewrite.Inline(rewrite.And(unused(j.on)), plan.Pick(plan.References(node.Columns), written))
-	return joined.keep(written)
+	return joined, written
 }

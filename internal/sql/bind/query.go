@@ -46,23 +46,16 @@ func (b *binder) query(q *syntax.Select, names *catalog, renames []syntax.Identi
 		b.resolve(e, view.Name.Span)
 		names = &catalog{entries: map[string]*entry{view.Name.Key(): e}, parent: names}
 	}
+	q = withImpliedGroup(q)
 	from := b.table(q.From, names)
 	c := b.in(from.scope, "WHERE")
 	c.items = c.expand(q.Items)
-	var where []*conjunct
-	if q.Where != nil {
-		where = split(c.condition(q.Where))
-	}
-	rows := from.plan(where)
-	rows = rows.filter(unused(where))
+	rows := c.unnestItems(q.Unnests, c.where(q.Where, from, names))
 
 	var selected outputs
 	if q.GroupBy != nil {
 		rows, selected.exprs = c.group(q, rows)
 	} else {
-		if q.Having != nil {
-			syntax.Unsupported(q.Having.At(), "HAVING without GROUP BY", "use WHERE, or "+windowAlternative)
-		}
 		c.name = ""
 		for i := range c.items {
 			selected.exprs = append(selected.exprs, c.item(i))
@@ -73,7 +66,7 @@ func (b *binder) query(q *syntax.Select, names *catalog, renames []syntax.Identi
 	}
 	rename(selected.names, renames)
 	disambiguate(selected.names)
-	return rows.project(selected)
+	return b.distinct(q, rows.project(selected))
 }
 
 // expand replaces each star in a select list with its columns.

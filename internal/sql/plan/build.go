@@ -14,6 +14,10 @@ func Describe[N Node](node N) N {
 	switch n := Node(node).(type) {
 	case *Scan:
 		edge.Columns = Pick(n.Source.Columns(), n.Picks)
+	case *TopN:
+		edge.Columns = slices.Concat(n.Input.Output().Columns, n.Columns[len(n.Input.Output().Columns):])
+	case *Entries:
+		edge.Columns = n.Input.Output().Columns
 	case *Filter:
 		edge.Columns = n.Input.Output().Columns
 	case *Project:
@@ -21,13 +25,28 @@ func Describe[N Node](node N) N {
 		for i, e := range n.Exprs {
 			edge.Columns[i].Type = e.Type
 		}
+	case *Over:
+		edge.Columns = n.columns()
+	case *Union:
+		edge.Columns = n.Branches[0].Output().Columns
+	case *Unnest:
+		edge.Columns = n.columns()
 	case *LookupJoin:
 		edge.Columns = slices.Concat(n.Input.Output().Columns, Pick(n.Lookup.Stored, n.Picks))
+	case *Windows:
+		edge.Columns = n.columns()
+	case *Sessions:
+		edge.Columns = n.columns()
 	case *IntervalJoin:
 		left, right := n.Sides[0], n.Sides[1]
 		edge.Columns = slices.Concat(Pick(left.Input.Output().Columns, left.Picks), Pick(right.Input.Output().Columns, right.Picks))
+		if n.Exists {
+			edge.Columns = append(edge.Columns, vector.Field{Name: "matched", Type: vector.Of(vector.Boolean)})
+		}
+	case *HistoryJoin:
+		Describe(&n.IntervalJoin)
 	}
-	edge.Updating = slices.ContainsFunc(node.Inputs(), func(input Node) bool { return input.Output().Updating })
+	edge.Updating = updates(node)
 	return node
 }
 

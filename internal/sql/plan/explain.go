@@ -33,6 +33,10 @@ func summary(node Node) string {
 	switch n := node.(type) {
 	case *Scan:
 		return scanSummary(n)
+	case changer:
+		return n.summary()
+	case *Entries:
+		return "Entries: each row whose key enters the result"
 	case *Filter:
 		return "Filter " + n.Condition.Format(from(Names(n.Columns)))
 	case *Project:
@@ -42,12 +46,22 @@ func summary(node Node) string {
 			items[i] = named(e.Format(input), n.Columns[i].Name)
 		}
 		return "Project " + commas(items)
+	case *Over:
+		return n.summary()
+	case *Union:
+		return "UnionAll"
+	case *Unnest:
+		return n.summary()
 	case *LookupJoin:
 		return lookupSummary(n)
 	case *WindowAggregate:
-		return aggregateSummary(n)
+		return aggregateSummary(n, "every "+duration(n.Size))
+	case windowNode:
+		return n.summary()
 	case *IntervalJoin:
 		return intervalSummary(n)
+	case *HistoryJoin:
+		return n.summary()
 	default:
 		panic(fmt.Sprintf("plan: %T has no summary", node))
 	}
@@ -95,9 +109,9 @@ func lookupSummary(n *LookupJoin) string {
 	return text
 }
 
-func aggregateSummary(n *WindowAggregate) string {
+func aggregateSummary(n *WindowAggregate, windows string) string {
 	input := Names(n.Input.Output().Columns)
-	text := "WindowAggregate every " + duration(n.Size)
+	text := "WindowAggregate " + windows
 	if len(n.Keys) > 0 {
 		text += " by " + commas(Pick(input, n.Keys))
 	}
@@ -121,8 +135,16 @@ func intervalSummary(n *IntervalJoin) string {
 	conditions = append(conditions, fmt.Sprintf("%s BETWEEN %s AND %s",
 		right[r.Clock.Column], shifted(left[l.Clock.Column], n.Lower), shifted(left[l.Clock.Column], n.Upper)))
 	kept := slices.Concat(Pick(left, l.Picks), Pick(right, r.Picks))
-	return fmt.Sprintf("IntervalJoin %s%s; keeps %s%s%s", n.Kind, on(conditions, n.Residual, kept), commas(kept),
+	return fmt.Sprintf("IntervalJoin %s%s; keeps %s%s%s", n.form(), on(conditions, n.Residual, kept), commas(kept),
 		l.Clock.note("left"), r.Clock.note("right"))
+}
+
+// form names the kind of a join.
+func (n *IntervalJoin) form() string {
+	if n.Exists {
+		return "exists"
+	}
+	return n.Kind.String()
 }
 
 func on(conditions []string, residual *expr.Expr, names []string) string {
@@ -183,9 +205,24 @@ func duration(micros int64) string {
 func Bound(node Node) string {
 	var holds, until string
 	switch n := node.(type) {
+	case *Union:
+		if RowSources(n) != nil {
+			return ""
+		}
+		holds, until = "the results of each branch", "the others have caught up with them"
 	case *WindowAggregate:
 		holds = "one entry for each group in each window of " + duration(n.Size)
 		until = "the watermark reaches " + shifted("the window's end", n.Clock.Lag)
+	case *Over:
+		if holds, until = n.bound(); until == "" {
+			return holds
+		}
+	case windowMaker:
+		holds, until = n.holds()
+	case *HistoryJoin:
+		return n.bound()
+	case changer:
+		return n.holds()
 	case *IntervalJoin:
 		holds = "the rows of both sides"
 		until = fmt.Sprintf("the watermark passes %s on the left, and %s on the right",

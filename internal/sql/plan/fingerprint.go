@@ -50,10 +50,20 @@ func definition(node Node) string {
 	case *Scan:
 		columns := sourceDefinitions(n.Source)
 		return fmt.Sprintf("scan %q %q %s", n.Source.Name, Pick(columns, n.Picks), watermark(n.Source, columns))
+	case changer:
+		return n.definition()
+	case *Entries:
+		return "entries"
 	case *Filter:
 		return fmt.Sprintf("filter %q", canonical(strconv.Itoa, n.Condition))
 	case *Project:
 		return fmt.Sprintf("project %q", canonical(strconv.Itoa, n.Exprs...))
+	case *Over:
+		return n.definition()
+	case *Union:
+		return n.definition()
+	case *Unnest:
+		return n.definition()
 	case *LookupJoin:
 		columns := declarations(n.Lookup.Stored)
 		return fmt.Sprintf("lookup join %s %q %q %q %q %t %q", n.Kind, n.Lookup.Name, Pick(columns, n.Picks),
@@ -64,13 +74,14 @@ func definition(node Node) string {
 			calls[i] = a.Definition()
 		}
 		return fmt.Sprintf("window aggregate %d %s %v %q", n.Size, n.Clock.definition(), n.Keys, calls)
+	case windowNode:
+		return n.definition()
+	case *HistoryJoin:
+		return n.definition()
 	case *IntervalJoin:
 		// The state holds a STRUCT's unused fields too, so their places count here.
-		shapes := make([]string, len(n.Columns))
-		for i, column := range n.Columns {
-			shapes[i] = lowerFields(column.Type).String()
-		}
-		return fmt.Sprintf("interval join %s %d %d %s %s %q %q", n.Kind, n.Lower, n.Upper,
+		shapes := storedTypes(n.Columns)
+		return fmt.Sprintf("interval join %s %d %d %s %s %q %q", n.form(), n.Lower, n.Upper,
 			n.Sides[0].definition(), n.Sides[1].definition(), canonical(strconv.Itoa, n.Residual), shapes)
 	default:
 		panic(fmt.Sprintf("plan: %T has no definition", node))
@@ -80,7 +91,11 @@ func definition(node Node) string {
 func (c Clock) definition() string { return fmt.Sprintf("clock(%d %d %t)", c.Column, c.Lag, c.Judge) }
 
 func (s JoinSide) definition() string {
-	return fmt.Sprintf("side(%s %v %v)", s.Clock.definition(), s.Keys, s.Picks)
+	text := fmt.Sprintf("side(%s %v %v)", s.Clock.definition(), s.Keys, s.Picks)
+	if s.Windowed {
+		text += " windowed"
+	}
+	return text
 }
 
 // sourceDefinitions says where each column of a source comes from, without the

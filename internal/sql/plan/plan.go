@@ -102,6 +102,8 @@ type Sink struct {
 	Input   Node
 	// Effect says that they are recorded, for a dispatcher to act on.
 	Effect bool
+	// Every is that of the [Changelog] nodes under it.
+	Every int64
 }
 
 // Kind returns "sink" or "effect".

@@ -14,6 +14,7 @@ const windowOrigin = 10959 * vector.Day
 // A Timing says how a node's rows become final. Only one of Source, Size and Pairing is set.
 type Timing struct {
 	// Source is set if each row comes from one of its rows, and is final at once.
+	// For a union it is the first of [RowSources].
 	Source *Source
 	// Size is set if each row belongs to a window that long, and is final at its end.
 	Size int64
@@ -24,6 +25,8 @@ type Timing struct {
 	Variant string
 	// Inclusive says that such a row is final once the watermark reaches its time, and not only once it is past.
 	Inclusive bool
+	// Changelog says that such rows have weights, and replace earlier ones with their identity.
+	Changelog bool
 	// Length is about how long before its final time such a row's input begins, for reports.
 	Length int64
 	// Reach is how long after its own time each side's padded row is final, or -1 if there are none.
@@ -33,7 +36,7 @@ type Timing struct {
 // Maker returns the node that gives a node's rows their identity.
 func Maker(node Node) Node {
 	switch node.(type) {
-	case *Filter, *Project, *LookupJoin:
+	case *Filter, *Project, *Unnest, *LookupJoin, *Windows:
 		return Maker(node.Inputs()[0])
 	default:
 		return node
@@ -43,13 +46,29 @@ func Maker(node Node) Node {
 // TimingOf returns the timing of a node's rows.
 func TimingOf(node Node) Timing {
 	switch n := Maker(node).(type) {
+	case changer:
+		return Timing{Pairing: "changes", Changelog: true}
+	case *Entries:
+		return TimingOf(Cause(n.Input))
 	case *Scan:
 		return Timing{Source: n.Source}
+	case *Union:
+		return n.timing()
+	case *Over:
+		return n.timing()
 	case *WindowAggregate:
 		return Timing{Size: n.Size}
+	case windowMaker:
+		return n.windows().timing()
+	case *HistoryJoin:
+		return Timing{Pairing: n.pairing()}
 	default:
 		join := n.(*IntervalJoin)
-		return Timing{Pairing: timeRule(join.Sides[0].Input) + " and " + timeRule(join.Sides[1].Input), Reach: reach(join)}
+		between := " and "
+		if join.Exists {
+			between = " tested against "
+		}
+		return Timing{Pairing: timeRule(join.Sides[0].Input) + between + timeRule(join.Sides[1].Input), Reach: reach(join)}
 	}
 }
 
@@ -69,10 +88,18 @@ func timeRule(node Node) string {
 	switch n := node.(type) {
 	case *Scan:
 		return n.Source.Name + " by " + ClockRule(n.Source)
+	case *Over:
+		rule = n.timeRule()
 	case *WindowAggregate:
 		rule = append(rule, fmt.Sprint("window ", n.Size))
+	case windowMaker:
+		rule = append(rule, n.windows().String())
+	case *HistoryJoin:
+		return n.pairing()
 	case *IntervalJoin:
-		rule = append(rule, fmt.Sprint("join ", reach(n)))
+		if rule = append(rule, fmt.Sprint("join ", reach(n))); n.Exists {
+			rule = append(rule, "exists")
+		}
 	}
 	for _, input := range node.Inputs() {
 		rule = append(rule, timeRule(input))
@@ -125,13 +152,28 @@ func (t Timing) Closed(watermark int64) int64 {
 // a node's rows depend, of those that are final at or after a time.
 func Need(node Node, final int64, need map[*Source]int64) {
 	switch n := Maker(node).(type) {
+	case changer, *Entries:
+		if final != vector.MaxTime {
+			final = vector.MinTime
+		}
+		Need(n.Inputs()[0], final, need)
 	case *Scan:
 		if earlier, known := need[n.Source]; !known || final < earlier {
 			need[n.Source] = final
 		}
+	case *Union:
+		for _, branch := range n.Branches {
+			Need(branch, final, need)
+		}
+	case *Over:
+		n.need(final, need)
 	case *WindowAggregate:
 		start := vector.Shift(Ceiling(final, n.Size), -n.Size)
 		needTimed(n.Input, n.Clock, start, need)
+	case windowMaker:
+		needWindows(n, final, need)
+	case *HistoryJoin:
+		n.need(final, need)
 	case *IntervalJoin:
 		earliest := vector.Shift(vector.Shift(final, -max(n.Lower, -n.Lower)), -max(n.Upper, -n.Upper))
 		for _, side := range n.Sides {
@@ -156,10 +198,15 @@ func Trace(node Node, column int) int {
 			return -1
 		}
 		column = index
-	case *LookupJoin:
-		if column >= len(n.Input.Output().Columns) {
+	case *LookupJoin, *Windows:
+		if column >= len(node.Inputs()[0].Output().Columns) {
 			return -1
 		}
+	case *Unnest:
+		if column >= len(n.Picks) {
+			return -1
+		}
+		column = n.Picks[column]
 	case *Filter:
 	default:
 		return column
@@ -169,35 +216,45 @@ func Trace(node Node, column int) int {
 
 // TimeColumn returns a column of row-by-row results that holds their event time, or -1.
 func TimeColumn(node Node) int {
-	scan, byRow := Maker(node).(*Scan)
 	for column := range node.Output().Columns {
-		if picked := Trace(node, column); byRow && picked >= 0 && scan.Picks[picked] == scan.Source.Time {
+		if holdsEventTime(node, column) {
 			return column
 		}
 	}
 	return -1
 }
 
+func holdsEventTime(node Node, column int) bool {
+	column = Trace(node, column)
+	switch n := Maker(node).(type) {
+	case *Scan:
+		return column >= 0 && n.Picks[column] == n.Source.Time
+	case *Union:
+		return column >= 0 && !slices.ContainsFunc(n.Branches, func(branch Node) bool { return !holdsEventTime(branch, column) })
+	default:
+		return false
+	}
+}
+
 // WindowKey returns which column of a key holds a bound of the rows' window, or
 // -1, and that bound: 0 for the start and 1 for the end. Whole says that no two rows share the key.
 func WindowKey(node Node, key []int) (position, bound int, whole bool) {
-	window, windowed := Maker(node).(*WindowAggregate)
+	maker := Maker(node)
+	bounds, grouped := windowColumnsOf(maker)
 	traced := make([]int, len(key))
 	for i, column := range key {
 		traced[i] = Trace(node, column)
 	}
-	position = slices.IndexFunc(traced, func(column int) bool { return column == 0 || column == 1 })
-	if !windowed || position < 0 {
+	position = slices.IndexFunc(traced, func(column int) bool { return slices.Contains(bounds, column) })
+	if position < 0 {
 		return -1, 0, false
 	}
 	whole = true
-	for group := range window.Keys {
-		whole = whole && slices.Contains(traced, 2+group)
+	for _, column := range grouped {
+		whole = whole && slices.Contains(traced, column)
 	}
-	for ; node != window; node = node.Inputs()[0] {
-		if join, joins := node.(*LookupJoin); joins && !join.Unique {
-			whole = false
-		}
+	for ; node != maker; node = node.Inputs()[0] {
+		whole = whole && !repeatsRows(node)
 	}
 	return position, traced[position], whole
 }

@@ -20,6 +20,7 @@ func Finish(sinks []*plan.Sink) *plan.Pipeline {
 	p := pruner{sources: map[*plan.Source]*usage{}, lookups: map[*plan.Lookup]*usage{}}
 	for _, sink := range sinks {
 		sink.Input = p.prune(sink.Input, whole()).node
+		plan.Pace(sink.Input, sink.Every)
 	}
 	kept := map[*plan.Source][]int{}
 	for source, used := range p.sources {
@@ -30,6 +31,7 @@ func Finish(sinks []*plan.Sink) *plan.Pipeline {
 	}
 	for _, sink := range sinks {
 		sink.Input = simplify(sink.Input, kept)
+		guardWindows(sink.Input, false)
 	}
 	pipeline := &plan.Pipeline{
 		Sources: slices.SortedFunc(maps.Keys(p.sources), func(a, b *plan.Source) int { return strings.Compare(a.Name, b.Name) }),
@@ -54,12 +56,36 @@ func simplify(node plan.Node, kept map[*plan.Source][]int) plan.Node {
 		n.Input = simplify(n.Input, kept)
 		n.Exprs = InlineAll(n.Exprs, columnsOf(n.Input))
 		return merge(plan.Describe(n))
+	case *plan.Over:
+		n.Input = simplify(n.Input, kept)
+	case *plan.GroupAggregate:
+		n.Input = simplify(n.Input, kept)
+	case *plan.TopN:
+		n.Input = simplify(n.Input, kept)
+	case *plan.Entries:
+		n.Input = simplify(n.Input, kept)
+	case *plan.Union:
+		for i, branch := range n.Branches {
+			n.Branches[i] = simplify(branch, kept)
+		}
+	case *plan.Unnest:
+		n.Input = simplify(n.Input, kept)
 	case *plan.LookupJoin:
 		n.Input = simplify(n.Input, kept)
 		n.Keys, n.LookupKeys = InlineAll(n.Keys, columnsOf(n.Input)), InlineAll(n.LookupKeys, plan.References(n.Lookup.Stored))
 		n.Residual = Inline(n.Residual, columnsOf(plan.Describe(n)))
 	case *plan.WindowAggregate:
 		n.Input = simplify(n.Input, kept)
+	case *plan.Windows:
+		n.Input = simplify(n.Input, kept)
+	case *plan.Sessions:
+		n.Input = simplify(n.Input, kept)
+	case *plan.ShapedAggregate:
+		n.Input = simplify(n.Input, kept)
+	case *plan.SessionAggregate:
+		n.Input = simplify(n.Input, kept)
+	case *plan.HistoryJoin:
+		simplify(&n.IntervalJoin, kept)
 	case *plan.IntervalJoin:
 		for i, side := range n.Sides {
 			n.Sides[i].Input = simplify(side.Input, kept)

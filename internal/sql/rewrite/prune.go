@@ -71,6 +71,18 @@ func (p *pruner) prune(node plan.Node, needed *usage) pruned {
 		}
 		input := p.prune(n.Input, read)
 		return pruned{plan.NewProject(input.node, plan.Names(plan.Pick(n.Columns, kept)), renumber(input.kept, plan.Pick(n.Exprs, kept)...)), kept}
+	case *plan.Over:
+		return p.over(*n, needed)
+	case *plan.GroupAggregate:
+		return p.groupAggregate(*n)
+	case *plan.TopN:
+		return p.topN(*n, needed)
+	case *plan.Entries:
+		return p.entries(*n, needed)
+	case *plan.Union:
+		return p.union(n, needed)
+	case *plan.Unnest:
+		return p.unnest(*n, needed)
 	case *plan.LookupJoin:
 		return p.lookupJoin(*n, needed)
 	case *plan.WindowAggregate:
@@ -79,6 +91,12 @@ func (p *pruner) prune(node plan.Node, needed *usage) pruned {
 		aggregate := *n
 		aggregate.Input = p.prune(n.Input, whole()).node
 		return pruned{&aggregate, Sequence(width(n))}
+	case *plan.Windows, *plan.Sessions, *plan.ShapedAggregate, *plan.SessionAggregate:
+		return p.window(n, needed)
+	case *plan.HistoryJoin:
+		join, sides := *n, p.intervalJoin(n.IntervalJoin, needed)
+		join.IntervalJoin = *sides.node.(*plan.IntervalJoin)
+		return pruned{&join, sides.kept}
 	case *plan.IntervalJoin:
 		return p.intervalJoin(*n, needed)
 	default:
@@ -123,15 +141,24 @@ func (p *pruner) intervalJoin(join plan.IntervalJoin, needed *usage) pruned {
 		read := needed.slice(first, len(side.Picks))
 		picks := read.indexes(len(side.Picks))
 		first += len(side.Picks)
-		read.addField(side.Clock.Column, whole())
+		timed := side.Clock.Column != plan.FinalTime
+		if timed {
+			read.addField(side.Clock.Column, whole())
+		}
 		for _, key := range side.Keys {
 			read.addField(key, whole())
 		}
 		input := p.prune(side.Input, read)
-		side.Clock.Column = position(input.kept, side.Clock.Column)
-		join.Sides[i] = plan.JoinSide{Input: input.node, Clock: side.Clock, Keys: positions(input.kept, side.Keys), Picks: positions(input.kept, picks)}
+		if timed {
+			side.Clock.Column = position(input.kept, side.Clock.Column)
+		}
+		side.Input, side.Keys, side.Picks = input.node, positions(input.kept, side.Keys), positions(input.kept, picks)
+		join.Sides[i] = side
 	}
 	kept := needed.indexes(first)
+	if join.Exists {
+		kept = append(kept, first)
+	}
 	join.Residual = renumber(kept, join.Residual)[0]
 	return pruned{plan.Describe(&join), kept}
 }

@@ -87,15 +87,19 @@ type Watermark struct {
 // A Select is a query.
 type Select struct {
 	Place
-	With    []*Statement // views that only this query sees
-	Items   []Item
-	From    Table
-	Where   Expr
-	GroupBy *GroupBy
-	Having  Expr
+	With     []*Statement // views that only this query sees
+	Items    []Item
+	Distinct bool
+	Called   []string // the functions that the items call without OVER
+	From     Table
+	Where    Expr
+	GroupBy  *GroupBy
+	Having   Expr
+	Unnests  []*Call // the calls of unnest in Items
+	Qualify  Expr
 }
 
-// A GroupBy is a GROUP BY clause. It has no Keys for GROUP BY ALL.
+// A GroupBy is a GROUP BY clause. Its Keys are nil for GROUP BY ALL.
 type GroupBy struct {
 	Place
 	Keys []Expr
@@ -107,7 +111,7 @@ type Item struct {
 	Alias Identifier
 }
 
-// A Table is an entry of FROM: a [*Named], [*Derived], [*Tumble], [*Aliased]
+// A Table is an entry of FROM: a [*Named], [*Derived], [*Windowed], [*Aliased]
 // or [*Join].
 type Table interface{ At() diag.Span }
 
@@ -118,14 +122,6 @@ type Named struct{ Identifier }
 type Derived struct {
 	Place
 	Query *Select
-}
-
-// Tumble is TUMBLE(Input, Time, Size).
-type Tumble struct {
-	Place
-	Input Table
-	Time  *Name
-	Size  Expr
 }
 
 // Aliased is Input AS Alias (Renames).
@@ -145,6 +141,10 @@ type Join struct {
 	Keeps [2]bool
 	On    Expr
 	Using []Identifier
+	// Form is "ASOF", "SEMI", "ANTI" or "".
+	Form string
+	// Moment is the column of FOR SYSTEM_TIME AS OF on the right table, or nil.
+	Moment *Name
 }
 
 // An Expr is one of the expression nodes below. Shorthands, such as IS TRUE
@@ -199,6 +199,8 @@ type Call struct {
 	Filter   Expr // of FILTER (WHERE ...), or nil
 	Distinct bool
 	OrderBy  []SortKey // inside the parentheses
+	// IgnoreNulls is set only within an [Over].
+	IgnoreNulls bool
 }
 
 // A Case is a searched CASE. Else may be nil.

@@ -19,7 +19,7 @@ func (p *parser) function(name Identifier) Expr {
 	case "ifnull":
 		name.Name = "coalesce"
 	case "unnest":
-		Unsupported(start, "UNNEST", unnestAlternative)
+		return p.unnestCall(start)
 	case "count":
 		if p.at("*", ")") {
 			p.advance()
@@ -40,6 +40,7 @@ func (p *parser) arguments(start diag.Span, name Identifier, args ...Expr) Expr 
 			}
 			args = append(args, p.expression())
 			call.OrderBy = p.orderBy()
+			p.nullTreatment(call)
 		})
 	}
 	call.Args = args
@@ -49,9 +50,12 @@ func (p *parser) arguments(start diag.Span, name Identifier, args ...Expr) Expr 
 		call.Filter = p.expression()
 		p.expect(")")
 	}
-	p.refuse("OVER", "aggregate with GROUP BY over "+tumbleExample)
 	call.Place = p.since(start)
-	return call
+	result := p.over(call)
+	if result == Expr(call) {
+		p.called = append(p.called, call.Function)
+	}
+	return result
 }
 
 func (p *parser) extract(start diag.Span) Expr {

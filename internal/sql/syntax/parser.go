@@ -41,14 +41,19 @@ func ParseExpression(file *diag.File) (e Expr, err error) {
 }
 
 type parser struct {
-	tokens []token
-	index  int
-	depth  int
+	unnests []*Call // those of the select lists that are open
+	tokens  []token
+	index   int
+	depth   int
+	// overs is the OVER clauses of the queries that are still open.
+	overs []*Over
 	// tried is the keywords that would have been accepted at index.
 	tried []string
 	// afterBareAlias is the index that follows the latest alias without AS,
 	// which may really be a misspelt keyword.
 	afterBareAlias int
+	// called is the functions that have been called without OVER.
+	called []string
 }
 
 func (p *parser) peek() token { return p.ahead(0) }

@@ -12,11 +12,8 @@ var absentClauses = [...][2]string{
 	{"LIMIT", "a stream has no last row: narrow it with WHERE"},
 	{"FETCH", "a stream has no last row: narrow it with WHERE"},
 	{"OFFSET", "skip rows with WHERE"},
-	{"UNION", "give each query a sink of its own, or read several files as one source with a glob"},
 	{"INTERSECT", "join the two queries with a time bound"},
 	{"EXCEPT", "use a LEFT JOIN, and keep the rows whose right side IS NULL"},
-	{"QUALIFY", "aggregate over " + tumbleExample + " and filter with HAVING"},
-	{"WINDOW", "aggregate over " + tumbleExample},
 	{"EMIT", "remove it: a window is emitted once, when the watermark passes its end"},
 	{"MATCH_RECOGNIZE", "join the stream to itself with a time bound"},
 	{"PIVOT", "write one aggregate with FILTER (WHERE ...) for each column"},
@@ -27,13 +24,7 @@ func (p *parser) query() *Select {
 	p.descend()
 	start := p.peek().span
 	with := p.with()
-	var q *Select
-	if p.accept("(") {
-		q = p.query()
-		p.expect(")")
-	} else {
-		q = p.selectBody()
-	}
+	q := p.union(p.branch())
 	for _, clause := range absentClauses {
 		p.refuse(clause[0], clause[1])
 	}
@@ -60,12 +51,16 @@ func (p *parser) with() (views []*Statement) {
 func (p *parser) selectBody() *Select {
 	p.refuse("VALUES", "put the rows in a file, and declare it with CREATE SOURCE or CREATE LOOKUP")
 	p.expect("SELECT")
-	p.refuse("DISTINCT", "GROUP BY window_start and the columns, over "+tumbleExample)
+	overs, ranking := len(p.overs), p.distinctOn()
+	q, called := &Select{Distinct: ranking == nil && p.accept("DISTINCT")}, len(p.called)
 	p.accept("ALL")
-	q := &Select{}
+	unnests := len(p.unnests)
 	for more := true; more; more = p.accept(",") && !p.at("FROM") {
 		q.Items = append(q.Items, p.item())
 	}
+	q.Called = p.called[called:]
+	q.Unnests = p.takeUnnests(unnests)
+	hasOver := len(p.overs) > overs
 	p.expect("FROM")
 	q.From = p.from()
 	if p.accept("WHERE") {
@@ -77,6 +72,9 @@ func (p *parser) selectBody() *Select {
 	if p.accept("HAVING") {
 		q.Having = p.expression()
 	}
+	p.windowClauses(q, overs)
+	p.keepFirst(q, ranking)
+	checkUnnests(q, hasOver)
 	return q
 }
 
@@ -130,6 +128,9 @@ func (p *parser) alias() Identifier {
 
 func (p *parser) groupBy(start diag.Span) *GroupBy {
 	p.expect("BY")
+	if p.accept("(", ")") {
+		return &GroupBy{p.since(start), []Expr{}}
+	}
 	g := &GroupBy{}
 	for more := !p.accept("ALL"); more; more = p.accept(",") && !p.atClauseEnd() {
 		for _, form := range []string{"GROUPING SETS", "ROLLUP (", "CUBE ("} {
@@ -147,5 +148,5 @@ func (p *parser) groupBy(start diag.Span) *GroupBy {
 }
 
 func (p *parser) atClauseEnd() bool {
-	return p.at("HAVING") || p.at("ORDER") || p.at(";") || p.at(")") || p.peek().kind == endOfFile
+	return p.at("HAVING") || p.at("UNION") || p.at("ORDER") || p.at(";") || p.at(")") || p.peek().kind == endOfFile
 }

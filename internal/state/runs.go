@@ -1,0 +1,241 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/vector"
+)
+
+// Runs is the part of one bucket's keyed table that is on disk: immutable runs
+// of keys and values, of which a later one overrides an earlier. In memory a
+// key takes under two bytes. A checkpoint holds each run as a table.
+type Runs struct {
+	spill  *Spill
+	number int
+	runs   []*run
+	block  []byte
+}
+
+// A run is entries in blocks, by their hash. Each block ends with a checksum.
+type run struct {
+	ends   []uint32 // of each block
+	filter []uint64 // a Bloom filter, in which each key has bits of one word
+	pages  []uint32
+	saved  bool
+}
+
+const (
+	blockBytes    = 512
+	checksumBytes = 4
+	keysPerWord   = 5 // about one in a hundred absent keys then costs a read
+	// Runs are merged in memory, so those that are this large are left alone.
+	maxMergedBytes = 16 << 20
+
+	// The tables of a [Map] or [Runs] have slices that no time reaches in practice:
+	// the first, plus its number, shifted, plus 0 for what is in memory or 1 for the oldest run.
+	firstKeyedSlice = -1<<63 + 1<<48
+	numberShift     = 24
+	maxNumbers      = 1 << 16
+)
+
+var errChecksum = errors.New("its checksum does not match")
+
+// NewRuns returns an empty table. The number tells apart an operator's tables in one bucket.
+func NewRuns(spill *Spill, number int) *Runs { return &Runs{spill: spill, number: number} }
+
+// MapOf returns the number of the [Map] or [Runs] that a table belongs to, if it is of one.
+func MapOf(address Address) (number int, ok bool) {
+	if address.Slice < firstKeyedSlice || address.Slice >= firstKeyedSlice+maxNumbers<<numberShift {
+		return 0, false
+	}
+	return int((address.Slice - firstKeyedSlice) >> numberShift), true
+}
+
+func (r *Runs) slice(position int) int64 {
+	return firstKeyedSlice + int64(r.number)<<numberShift + int64(position)
+}
+
+// AppendSized appends data after its length.
+func AppendSized(dst, data []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
+}
+
+// CutSized returns what [AppendSized] wrote at the start of data, and the rest.
+func CutSized(data []byte) (sized, rest []byte) {
+	size, start := uint64(data[0]), 1
+	if size >= 0x80 {
+		size, start = binary.Uvarint(data)
+	}
+	return data[start:][:size], data[start:][size:]
+}
+
+func cutEntry(data []byte) (key, value, rest []byte) {
+	key, rest = CutSized(data)
+	value, rest = CutSized(rest)
+	return key, value, rest
+}
+
+// share maps the low half of a hash to a number below n.
+func share(hash uint64, n int) int { return int(uint64(uint32(hash)) * uint64(n) >> 32) }
+
+// filterBits uses the part of a hash that neither share nor BucketOf does.
+func filterBits(hash uint64) uint64 {
+	return 1<<(hash>>32&63) | 1<<(hash>>38&63) | 1<<(hash>>44&63) | 1<<(hash>>50&63)
+}
+
+func (r *run) size() int { return int(r.ends[len(r.ends)-1]) }
+
+func (r *run) start(block int) int {
+	if block == 0 {
+		return 0
+	}
+	return int(r.ends[block-1])
+}
+
+func (r *run) code(c *codec.Coder, data *[]byte) {
+	codec.Slice(c, &r.ends, func(end *uint32, c *codec.Coder) { codec.Int(c, end) })
+	codec.Slice(c, &r.filter, func(word *uint64, c *codec.Coder) { codec.Word(c, word) })
+	codec.String(c, data)
+}
+
+// checked returns the entries of a block, or none if it is damaged.
+func (r *Runs) checked(block []byte) []byte {
+	entries := block[:len(block)-checksumBytes]
+	if binary.LittleEndian.Uint32(block[len(entries):]) != uint32(xxh3.Hash(entries)) {
+		r.spill.fail(errChecksum)
+		return nil
+	}
+	return entries
+}
+
+// Empty reports whether nothing is on disk.
+func (r *Runs) Empty() bool { return len(r.runs) == 0 }
+
+// Get returns a key's value, which is valid until the next call, or an empty one.
+func (r *Runs) Get(key Key, hash uint64) []byte {
+	bits := filterBits(hash)
+	for _, run := range slices.Backward(r.runs) {
+		if run.filter[share(hash, len(run.filter))]&bits != bits {
+			continue
+		}
+		block := share(hash, len(run.ends))
+		if r.block = vector.Resized(r.block, int(run.ends[block])-run.start(block)); !r.spill.read(run.pages, r.block, run.start(block)) {
+			return nil
+		}
+		for entries := r.checked(r.block); len(entries) > 0; {
+			var other, value []byte
+			if other, value, entries = cutEntry(entries); string(other) == string(key) {
+				return value
+			}
+		}
+	}
+	return nil
+}
+
+// load returns the blocks of a run, and its entries.
+func (r *Runs) load(run *run) (blocks []byte, entries [][]byte) {
+	blocks = make([]byte, run.size(), run.size()+shortKey)
+	r.spill.read(run.pages, blocks, 0)
+	for block, end := range run.ends {
+		entries = append(entries, r.checked(blocks[run.start(block):end]))
+	}
+	return blocks, entries
+}
+
+// Add writes a run of the keys, and uses up the index. AppendValue appends the
+// value of a key by its number, or nothing for one that is deleted.
+func (r *Runs) Add(keys *Index, appendValue func(dst []byte, number uint32) []byte) {
+	values, ends := make([]byte, 0, len(keys.bytes)), make([]int, 1, keys.Len()+1)
+	for number := range uint32(keys.Len()) {
+		values = appendValue(values, number)
+		ends = append(ends, len(values))
+	}
+	// Merging runs of like size keeps their number logarithmic.
+	for len(r.runs) > 0 {
+		last, size := r.runs[len(r.runs)-1], len(keys.bytes)+len(values)+2*keys.Len()
+		if 2*last.size() > 3*size || last.size()+size > maxMergedBytes {
+			break
+		}
+		_, blocks := r.load(last)
+		keys.Spread(2 * (keys.Len() + keysPerWord*len(last.filter)))
+		for _, entries := range blocks {
+			for len(entries) > 0 {
+				var key, value []byte
+				if key, value, entries = cutEntry(entries); int(keys.Add(key, Key(key).Hash())) == len(ends)-1 {
+					values = append(values, value...)
+					ends = append(ends, len(values))
+				}
+			}
+		}
+		r.spill.release(last.pages)
+		r.runs = r.runs[:len(r.runs)-1]
+	}
+	r.write(&keys.List, values, ends)
+	*keys = Index{}
+}
+
+// write makes a run in which key i has values[ends[i]:ends[i+1]].
+func (r *Runs) write(keys *List, values []byte, ends []int) {
+	hashes, size := keys.Hashes(nil), len(keys.bytes)+len(values)+2*keys.Len()
+	made := &run{ends: make([]uint32, size/blockBytes+1), filter: make([]uint64, keys.Len()/keysPerWord+1)}
+	// Each block's keys are a chain, of numbers + 1.
+	heads, next, kept := make([]uint32, len(made.ends)), make([]uint32, len(hashes)), false
+	for number, hash := range hashes {
+		// A deletion matters only while an older run may have the key.
+		if ends[number] < ends[number+1] || !r.Empty() {
+			head := &heads[share(hash, len(heads))]
+			next[number], *head, kept = *head, uint32(number+1), true
+			made.filter[share(hash, len(made.filter))] |= filterBits(hash)
+		}
+	}
+	if !kept {
+		return
+	}
+	data := make([]byte, 0, size+checksumBytes*len(heads))
+	for block, link := range heads {
+		for ; link != 0; link = next[link-1] {
+			data = AppendSized(AppendSized(data, keys.Key(link-1)), values[ends[link-1]:ends[link]])
+		}
+		data = binary.LittleEndian.AppendUint32(data, uint32(xxh3.Hash(data[made.start(block):])))
+		made.ends[block] = uint32(len(data))
+	}
+	made.pages = r.spill.write(data)
+	r.runs = append(r.runs, made)
+}
+
+// Bytes returns how much memory the runs hold.
+func (r *Runs) Bytes() (total int64) {
+	for _, run := range r.runs {
+		total += int64(4*len(run.ends) + 8*len(run.filter) + 4*len(run.pages))
+	}
+	return total
+}
+
+// Tables offers each run, and counts it as saved.
+func (r *Runs) Tables(bucket int, offer func(Table)) {
+	for i, run := range r.runs {
+		offer(Table{Address: Address{Bucket: bucket, Slice: r.slice(i + 1)}, Changed: !run.saved, Append: Coded(func(c *codec.Coder) {
+			blocks, _ := r.load(run)
+			run.code(c, &blocks)
+		})})
+		run.saved = true
+	}
+}
+
+// Restore takes back the next run, and puts it on disk.
+func (r *Runs) Restore(data []byte) error {
+	var blocks []byte
+	restored := &run{saved: true}
+	err := codec.Decode(data, func(c *codec.Coder) { restored.code(c, &blocks) })
+	if err != nil || len(restored.ends) == 0 || len(restored.filter) == 0 || restored.size() != len(blocks) {
+		return codec.ErrMalformed
+	}
+	restored.pages = r.spill.write(blocks)
+	r.runs = append(r.runs, restored)
+	return nil
+}
