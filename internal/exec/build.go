@@ -9,6 +9,7 @@ import (
 	"github.com/reprise/reprise/internal/operator/interval"
 	"github.com/reprise/reprise/internal/operator/lookup"
 	"github.com/reprise/reprise/internal/operator/order"
+	"github.com/reprise/reprise/internal/operator/over"
 	"github.com/reprise/reprise/internal/operator/scalar"
 	"github.com/reprise/reprise/internal/operator/union"
 	"github.com/reprise/reprise/internal/operator/window"
@@ -106,6 +107,8 @@ func (g *Graph) newOperator(node plan.Node, wiring operator.Wiring) operator.Ope
 		return union.New(node, wiring)
 	case *plan.Unnest:
 		return scalar.NewUnnest(node, wiring)
+	case *plan.Over:
+		return over.New(node, wiring)
 	case *plan.LookupJoin:
 		join := lookup.New(node, wiring)
 		g.lookups[node.Lookup] = append(g.lookups[node.Lookup], join)

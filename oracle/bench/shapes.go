@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +26,8 @@ type shape struct {
 	lookup  bool    // reads merchants
 	join    bool    // reads payments, and only the orders that they are for
 	tiny    bool    // reads startUpRows rows, whatever -rows says
+	sink    string  // more options for the sink, after a comma
+	spills  bool    // runs in little memory, and is killed once
 	speedup float64 // the least ratio of wall times; 0 for no target
 	memory  float64 // the limit in MiB; 0 for none
 
@@ -59,14 +62,14 @@ FROM orders o JOIN payments p
 func shapes() []shape {
 	byMerchant, byMerchantDuckDB := fmt.Sprintf(tumbleQuery, "merchant"), fmt.Sprintf(tumbleDuckDB, "merchant")
 	byCustomer, byCustomerDuckDB := fmt.Sprintf(tumbleQuery, "customer"), fmt.Sprintf(tumbleDuckDB, "customer")
-	return []shape{
+	return slices.Concat([]shape{
 		{name: "filter", query: filterQuery, speedup: 1.5},
 		{name: "tumble-1k", query: byMerchant, duckdb: byMerchantDuckDB, speedup: 2, memory: 150},
 		{name: "tumble-200k", query: byCustomer, duckdb: byCustomerDuckDB, speedup: 1.5},
 		{name: "lookup", query: lookupQuery, duckdb: lookupDuckDB, lookup: true, speedup: 1.5},
 		{name: "join", query: joinQuery, join: true, speedup: 1.5},
 		{name: "start-up", query: byMerchant, duckdb: byMerchantDuckDB, tiny: true},
-	}
+	}, aggregateShapes(), windowShapes(), changelogShapes(), joinShapes())
 }
 
 func (s shape) repriseFile() string { return s.name + ".sql" }
@@ -102,8 +105,8 @@ func (s shape) writeScripts(data dataset) error {
 		fmt.Fprintf(&duckdb, "CREATE VIEW merchants AS FROM read_csv('%s', header = true, auto_detect = false,\n"+
 			"  escape = '\"', columns = {merchant: 'VARCHAR', fee: 'DECIMAL(5,4)'});\n\n", merchantsFile)
 	}
-	fmt.Fprintf(&reprise, "CREATE SINK result WITH (connector = 'file', path = '%s', format = 'csv') AS\n%s;\n",
-		sinkFolder, s.query)
+	fmt.Fprintf(&reprise, "CREATE SINK result WITH (connector = 'file', path = '%s', format = 'csv'%s) AS\n%s;\n",
+		sinkFolder, s.sink, s.query)
 	fmt.Fprintf(&duckdb, "COPY (\n%s\n) TO '%s' (FORMAT csv, HEADER);\n", cmp.Or(s.duckdb, s.query), duckdbResult)
 
 	return errors.Join(

@@ -16,7 +16,8 @@ import (
 // Join is an inner, left, right or full interval join. A pair's final time is
 // the later of its two times; a padded row's is its time plus its reach. Both
 // are emitted once the watermark is past that. A row's identity is the left
-// row's and then the right row's, NULL where it is padded.
+// row's and then the right row's, NULL where it is padded. A join that only
+// tests for a match emits no pairs, and every left row as if it were padded.
 //
 // Rows stay where they were copied on arrival. Only a 16-byte entry for each
 // goes to the owner of its bucket.
@@ -27,6 +28,7 @@ type Join struct {
 	lineShift int // from a bucket's number to its line's
 	scratch   []*scratch
 	watermark int64
+	ranked    bool // a right row is held with its whole order key
 	restored  bool // the rows taken back from a checkpoint are not yet in line
 }
 
@@ -44,14 +46,26 @@ type scratch struct {
 
 // New returns the operator for a node.
 func New(node *plan.IntervalJoin, wiring operator.Wiring) *Join {
+	j := newJoin(node, wiring, false)
+	for _, s := range j.scratch {
+		s.results = j.newResults()
+	}
+	return j
+}
+
+// newJoin returns a join that can hold rows, but not yet pair them.
+func newJoin(node *plan.IntervalJoin, wiring operator.Wiring, ranked bool) *Join {
 	const linesPerWorker = 8
-	j := &Join{Wiring: wiring, node: node, watermark: vector.MinTime}
+	j := &Join{Wiring: wiring, node: node, watermark: vector.MinTime, ranked: ranked}
 	j.lineShift = max(0, bits.Len(state.Buckets)-bits.Len(uint(linesPerWorker*wiring.Workers)))
 	// At equal times it is the right row that looks back, so a pair is found once.
 	j.sides[0] = &side{nearest: max(-node.Upper, 1), farthest: -node.Lower, reach: max(node.Upper, 0), padded: node.Kind.Keeps(0)}
 	j.sides[1] = &side{nearest: max(node.Lower, 0), farthest: node.Upper, reach: max(-node.Lower, 0), padded: node.Kind.Keeps(1)}
 	for input, s := range j.sides {
 		s.gate = operator.Gate{Clock: node.Sides[input].Clock, Reason: "the join had already passed its time", Reject: wiring.Inputs[input].Reject}
+		if node.Sides[input].Windowed {
+			s.gate.Grace, s.gate.Reason = -1, "its window had already closed"
+		}
 		s.shape = state.NewShape(j.heldTypes(input))
 		for range state.Buckets >> j.lineShift {
 			s.lines = append(s.lines, &line{})
@@ -59,20 +73,27 @@ func New(node *plan.IntervalJoin, wiring operator.Wiring) *Join {
 	}
 	j.scratch = operator.PerWorker(wiring.Workers, func() *scratch {
 		lines := len(j.sides[0].lines)
-		return &scratch{arrivals: [2][][]entry{make([][]entry, lines), make([][]entry, lines)}, results: j.newResults()}
+		return &scratch{arrivals: [2][][]entry{make([][]entry, lines), make([][]entry, lines)}}
 	})
 	return j
 }
 
 // held picks what is held of a row out of its columns and its order key.
-func held[T any](dst []T, from *plan.JoinSide, columns, order []T) []T {
-	dst = append(dst, columns[from.Clock.Column])
-	return vector.Pick(append(vector.Pick(dst, columns, from.Keys), order[1:]...), columns, from.Picks)
+func held[T any](dst []T, j *Join, input int, columns, order []T) []T {
+	from := &j.node.Sides[input]
+	if from.Clock.Column == plan.FinalTime {
+		dst = append(dst, order[0])
+	} else {
+		dst = append(dst, columns[from.Clock.Column])
+	}
+	if !j.ranked || input == 0 {
+		order = order[1:]
+	}
+	return vector.Pick(append(vector.Pick(dst, columns, from.Keys), order...), columns, from.Picks)
 }
 
 func (j *Join) heldTypes(input int) []vector.Type {
-	from := &j.node.Sides[input]
-	return held(nil, from, vector.TypesOf(from.Input.Output().Columns), j.Inputs[input].Order)
+	return held(nil, j, input, vector.TypesOf(j.node.Sides[input].Input.Output().Columns), j.Inputs[input].Order)
 }
 
 // keysEnd returns the first column of a held row after its key.
@@ -84,8 +105,10 @@ func (j *Join) Order() []vector.Type { return slices.Concat(j.Inputs[0].Order, j
 // Push implements [operator.Operator].
 func (j *Join) Push(worker, input int, b *vector.Batch) {
 	s, side := j.scratch[worker], j.sides[input]
-	b = side.gate.Admit(worker, b, &s.sieves[input])
-	s.columns = held(s.columns[:0], &j.node.Sides[input], b.Columns, b.Order)
+	if side.gate.Clock.Column != plan.FinalTime {
+		b = side.gate.Admit(worker, b, &s.sieves[input])
+	}
+	s.columns = held(s.columns[:0], j, input, b.Columns, b.Order)
 	j.hashKeys(s, s.columns)
 	for from := 0; from < b.Len; {
 		first, to := side.hold(&s.filling[input], s.columns, from)
@@ -115,9 +138,14 @@ func (j *Join) scatter(s *scratch, input int, columns []*vector.Vector, first re
 
 // Advance implements [operator.Stateful].
 func (j *Join) Advance(watermarks []int64) (int64, error) {
+	return j.advance(watermarks, j.advanceLines)
+}
+
+// advance has lines bring each range of buckets up to the watermark, and then drops what is out of reach.
+func (j *Join) advance(watermarks []int64, lines func(worker, number int, watermark int64)) (int64, error) {
 	watermark := min(vector.Shift(watermarks[0], -j.node.Sides[0].Clock.Lag), vector.Shift(watermarks[1], -j.node.Sides[1].Clock.Lag))
 	err := work.Each(j.Workers, len(j.sides[0].lines), func(worker, number int) error {
-		j.advanceLines(worker, number, watermark)
+		lines(worker, number, watermark)
 		return nil
 	})
 	for _, s := range j.sides {
@@ -127,9 +155,8 @@ func (j *Join) Advance(watermarks []int64) (int64, error) {
 	return watermark, err
 }
 
-// advanceLines advances the two lines of one range of buckets.
-func (j *Join) advanceLines(worker, number int, watermark int64) {
-	var admitted [2][]entry
+// admitBoth brings the two lines of one range of buckets up to the watermark.
+func (j *Join) admitBoth(worker, number int, watermark int64) (admitted [2][]entry) {
 	for input, s := range j.sides {
 		if j.restored {
 			j.catchUp(worker, input, number)
@@ -137,6 +164,12 @@ func (j *Join) advanceLines(worker, number int, watermark int64) {
 		s.lines[number].compact()
 		admitted[input] = j.admit(worker, input, number, watermark)
 	}
+	return admitted
+}
+
+// advanceLines emits what has become final in one range of buckets.
+func (j *Join) advanceLines(worker, number int, watermark int64) {
+	admitted := j.admitBoth(worker, number, watermark)
 	for input := range j.sides {
 		j.pair(worker, input, admitted[input], j.sides[1-input].lines[number])
 	}

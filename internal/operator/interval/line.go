@@ -31,7 +31,7 @@ func refOf(e entry) ref     { return ref(e.Value) }
 // waits until the watermark passes it. It then stands in order of time, looks
 // back for partners, and stays for as long as later rows can reach it.
 type line struct {
-	waiting waiters
+	waiting order.Heap
 	entries []entry
 	// Cursors into entries: the first that has not expired, has not been put in
 	// the index, and has not been considered for padding.
@@ -57,7 +57,7 @@ func (l *line) arrive(arrivals []entry, watermark int64) {
 		if e.Key < watermark {
 			l.entries = append(l.entries, e)
 		} else {
-			l.waiting.push(e)
+			l.waiting.Push(e)
 		}
 	}
 }
@@ -66,7 +66,7 @@ func (l *line) arrive(arrivals []entry, watermark int64) {
 // that have come since there were so many. It returns those.
 func (l *line) admit(watermark int64, since int, sorter *order.ItemSorter) []entry {
 	for len(l.waiting) > 0 && l.waiting[0].Key < watermark {
-		l.entries = append(l.entries, l.waiting.pop())
+		l.entries = append(l.entries, l.waiting.Pop())
 	}
 	sorter.Sort(l.entries[since:])
 	return l.entries[since:]
@@ -93,35 +93,4 @@ func (l *line) expire(before int64) {
 func (l *line) bytes() int64 {
 	const entryBytes, linkBytes = 16, 4
 	return int64(entryBytes*(len(l.waiting)+len(l.entries)) + linkBytes*(len(l.heads)+len(l.previous)))
-}
-
-// waiters is a heap, earliest first. It is written out because container/heap
-// would cost an allocation and several interface calls for each row.
-type waiters []entry
-
-func (h *waiters) push(e entry) {
-	heap := append(*h, e)
-	i := len(heap) - 1
-	for ; i > 0 && heap[(i-1)/2].Key > e.Key; i = (i - 1) / 2 {
-		heap[i] = heap[(i-1)/2]
-	}
-	heap[i], *h = e, heap
-}
-
-func (h *waiters) pop() entry {
-	heap := *h
-	first, last := heap[0], heap[len(heap)-1]
-	i := 0
-	for child := 1; child < len(heap)-1; child = 2*i + 1 {
-		// The last element is still in place, so child+1 exists.
-		if heap[child+1].Key < heap[child].Key {
-			child++
-		}
-		if heap[child].Key >= last.Key {
-			break
-		}
-		heap[i], i = heap[child], child
-	}
-	heap[i], *h = last, heap[:len(heap)-1]
-	return first
 }

@@ -29,9 +29,7 @@ type results struct {
 
 func (j *Join) newResults() results {
 	r := results{out: vector.NewBatch(vector.TypesOf(j.node.Columns), j.Order())}
-	identities, columns := len(j.Inputs[0].Order), len(j.node.Sides[0].Picks)
-	r.halves[0] = slices.Concat(r.out.Order[1:identities], r.out.Columns[:columns])
-	r.halves[1] = slices.Concat(r.out.Order[identities:], r.out.Columns[columns:])
+	r.halves = j.halves(r.out)
 	for input := range r.keys {
 		r.keys[input] = vector.NewBatch(j.heldTypes(input)[firstKeyColumn:j.keysEnd()], nil).Columns
 	}
@@ -41,6 +39,15 @@ func (j *Join) newResults() results {
 	return r
 }
 
+// halves returns the vectors of a batch of results that each side's rows fill.
+func (j *Join) halves(out *vector.Batch) [2][]*vector.Vector {
+	identities, columns := len(j.Inputs[0].Order), len(j.node.Sides[0].Picks)
+	return [2][]*vector.Vector{
+		slices.Concat(out.Order[1:identities], out.Columns[:columns]),
+		slices.Concat(out.Order[identities:], out.Columns[columns:][:len(j.node.Sides[1].Picks)]),
+	}
+}
+
 // assemble fills r.out from r.rows, with the candidates' times as final times.
 func (j *Join) assemble(r *results) {
 	for input, s := range j.sides {
@@ -48,6 +55,9 @@ func (j *Join) assemble(r *results) {
 	}
 	r.out.Len = len(r.candidates)
 	r.out.Order[0].Resize(r.out.Len)
+	if j.node.Exists {
+		r.out.Columns[len(r.out.Columns)-1].Resize(r.out.Len)
+	}
 	for row, c := range r.candidates {
 		r.out.Order[0].Ints[row] = c.time
 	}
@@ -85,7 +95,9 @@ func (j *Join) emitPairs(worker int) {
 		pairs, kept = r.passing.Pick(pairs), kept[:len(r.passing.Rows)]
 	}
 	j.markPaired(r.candidates, kept)
-	j.Emit(worker, pairs)
+	if !j.node.Exists {
+		j.Emit(worker, pairs)
+	}
 	r.candidates = r.candidates[:0]
 }
 
@@ -103,19 +115,26 @@ func (j *Join) markPaired(candidates []candidate, kept []int32) {
 	}
 }
 
-// pad emits those of the entries that never found a partner.
+// pad emits those of the entries that never found a partner, or in a test all, with its answer.
 func (j *Join) pad(worker, input int, entries []entry) {
 	r, s := &j.scratch[worker].results, j.sides[input]
 	for some := range slices.Chunk(entries, operator.BatchRows) {
 		own, other := r.rows[input][:0], r.rows[1-input][:0]
 		for _, e := range some {
-			if in, row := s.locate(refOf(e)); in.paired[row] == 0 {
+			if in, row := s.locate(refOf(e)); in.paired[row] == 0 || j.node.Exists {
 				own, other = append(own, s.row(refOf(e))), append(other, state.Row{})
 				r.candidates = append(r.candidates, candidate{time: vector.Shift(e.Key, s.reach)})
 			}
 		}
 		r.rows[input], r.rows[1-input] = own, other
 		j.assemble(r)
+		if j.node.Exists {
+			answers := r.out.Columns[len(r.out.Columns)-1].Ints
+			for i, e := range some {
+				in, row := s.locate(refOf(e))
+				answers[i] = int64(in.paired[row])
+			}
+		}
 		j.Emit(worker, r.out)
 		r.candidates = r.candidates[:0]
 	}

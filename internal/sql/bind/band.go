@@ -25,17 +25,15 @@ const (
 )
 
 // band takes from the conjuncts the first band that is closed at both ends and
-// lies between event times.
-func (j *join) band(inputs [2]*relation, conjuncts []*conjunct) band {
-	problem := diag.At(j.span, "a join of two streams with no time bound is not supported").
-		WithHint("%s\nor, if one side is a table that is read once, declare it with CREATE LOOKUP", bandExample)
-	for _, b := range j.bands(conjuncts) {
-		if err := b.setClocks(inputs, j.span); err != nil {
-			problem = err
+// lies between event times. It reports false if none is closed.
+func (j *join) band(inputs *[2]*relation, conjuncts []*conjunct) (band, bool) {
+	var problem *diag.Error
+	for _, b := range j.candidates(inputs, j.bands(conjuncts)) {
+		if b.lower == noLower || b.upper == noUpper {
 			continue
 		}
-		if b.lower == noLower || b.upper == noUpper {
-			problem = diag.At(j.span, "a join of two streams whose time bound is open at one end is not supported").WithHint(bandExample)
+		if err := b.setClocks(*inputs, j.span); err != nil {
+			problem = err
 			continue
 		}
 		if b.lower > b.upper {
@@ -45,9 +43,13 @@ func (j *join) band(inputs [2]*relation, conjuncts []*conjunct) band {
 		for _, c := range b.conjuncts {
 			*c.used = true
 		}
-		return b
+		return b, true
 	}
-	panic(syntax.Failure{Err: problem})
+	// Whoever wrote a band expects bounded state, so it is not taken for a residual.
+	if problem != nil {
+		syntax.Fail(problem)
+	}
+	return band{}, false
 }
 
 func (b *band) setClocks(inputs [2]*relation, span diag.Span) (err *diag.Error) {
@@ -62,17 +64,21 @@ func (b *band) setClocks(inputs [2]*relation, span diag.Span) (err *diag.Error) 
 // bands returns what the conjuncts say about each pair of time columns.
 func (j *join) bands(conjuncts []*conjunct) (bands []band) {
 	for _, c := range conjuncts {
-		b, ok := j.bandOf(c)
-		if !ok {
-			continue
-		}
-		if i := slices.IndexFunc(bands, func(other band) bool { return other.columns == b.columns }); i >= 0 {
-			same := &bands[i]
-			same.lower, same.upper, same.conjuncts = max(same.lower, b.lower), min(same.upper, b.upper), append(same.conjuncts, c)
-		} else {
-			bands = append(bands, b)
+		if b, ok := j.bandOf(c); ok {
+			bands = narrow(bands, b)
 		}
 	}
+	return bands
+}
+
+// narrow adds b to the bands, as part of any that has the same columns.
+func narrow(bands []band, b band) []band {
+	i := slices.IndexFunc(bands, func(other band) bool { return other.columns == b.columns })
+	if i < 0 {
+		return append(bands, b)
+	}
+	same := &bands[i]
+	same.lower, same.upper, same.conjuncts = max(same.lower, b.lower), min(same.upper, b.upper), append(same.conjuncts, b.conjuncts...)
 	return bands
 }
 

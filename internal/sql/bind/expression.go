@@ -20,8 +20,14 @@ type clause struct {
 	items []item
 	// groups takes the aggregates, and is nil where there can be none.
 	groups *grouping
+	// overs takes the calls with OVER, and is nil where there can be none.
+	overs *overCalls
 	// prefersAliases makes an alias win over a column that is not grouped.
 	prefersAliases bool
+	// elements has the value of each call of unnest in a select list.
+	elements map[*syntax.Call]*expr.Expr
+	// subqueries takes EXISTS and IN, and is nil where there can be none.
+	subqueries *subqueries
 }
 
 func (b *binder) in(s *scope, name string) clause { return clause{binder: b, scope: s, name: name} }
@@ -55,6 +61,10 @@ func (c clause) build(e syntax.Expr) *expr.Expr {
 		return c.operation(e)
 	case *syntax.Call:
 		return c.call(e)
+	case *syntax.Subquery:
+		return c.subquery(e)
+	case *syntax.Over:
+		return c.over(e)
 	case *syntax.Case:
 		whens, thens := c.bindAll(e.Whens), c.bindAll(e.Thens)
 		var otherwise *expr.Expr
@@ -152,6 +162,9 @@ var (
 )
 
 func (c clause) call(e *syntax.Call) *expr.Expr {
+	if e.Function == "unnest" {
+		return c.element(e)
+	}
 	if function.IsAggregate(e.Function) {
 		return c.aggregate(e)
 	}

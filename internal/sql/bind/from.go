@@ -7,7 +7,6 @@ import (
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/sql/plan"
-	"github.com/reprise/reprise/internal/sql/rewrite"
 	"github.com/reprise/reprise/internal/sql/syntax"
 )
 
@@ -18,9 +17,10 @@ type table struct {
 	width int // of its rows, which hold each side of a join in turn
 	span  diag.Span
 	// Exactly one of these is set.
-	rows   *relation
-	lookup *plan.Lookup
-	join   *join
+	rows    *relation
+	lookup  *plan.Lookup
+	join    *join
+	lateral *lateral
 }
 
 // A join is two tables and the ON clause over the columns of both.
@@ -29,6 +29,10 @@ type join struct {
 	kind  plan.JoinKind
 	on    []*conjunct
 	span  diag.Span
+	test  test
+	asof  bool
+	// moment is the left column of FOR SYSTEM_TIME AS OF, or nil.
+	moment *expr.Expr
 }
 
 func streamTable(name string, rows *relation) *table {
@@ -50,8 +54,12 @@ func (b *binder) table(written syntax.Table, names *catalog) (t *table) {
 		}
 	case *syntax.Derived:
 		t = streamTable("", b.query(w.Query, names, nil))
-	case *syntax.Tumble:
-		t = b.tumble(w, names)
+	case *syntax.Windowed:
+		t = b.window(w, names)
+	case *syntax.Union:
+		t = streamTable("", b.union(w, names))
+	case *syntax.Unnest:
+		syntax.Fail(diag.At(w.Span, "UNNEST needs a stream before it").WithHint("write %s", unnestExample))
 	case *syntax.Aliased:
 		t = b.table(w.Input, names)
 		t.scope = t.scope.aliased(w.Alias.Name, w.Renames)
@@ -74,6 +82,9 @@ func (s *scope) aliased(table string, renames []syntax.Identifier) *scope {
 }
 
 func (b *binder) join(written *syntax.Join, names *catalog) *table {
+	if unnest, _ := unnestOf(written.Sides[1]); unnest != nil {
+		return b.lateral(written, names)
+	}
 	left, right := b.table(written.Sides[0], names), b.table(written.Sides[1], names)
 	j := &join{sides: [2]*table{left, right}, span: written.Span}
 	for side, keeps := range written.Keeps {
@@ -81,9 +92,11 @@ func (b *binder) join(written *syntax.Join, names *catalog) *table {
 			j.kind |= plan.Left << side
 		}
 	}
-	for i, c := range right.scope.columns {
-		right.scope.columns[i].value = rewrite.Shift(c.value, left.width)
+	if j.asof = written.Form == "ASOF"; written.Moment != nil {
+		j.moment = b.bindMoment(written.Moment, left)
 	}
+	visible := left.scope.clone()
+	right.scope.shift(left.width)
 	merged := j.using(written.Using)
 	both := &scope{}
 	for _, side := range j.sides {
@@ -96,6 +109,9 @@ func (b *binder) join(written *syntax.Join, names *catalog) *table {
 	}
 	if written.On != nil {
 		j.on = split(b.in(both, "ON").condition(written.On))
+	}
+	if j.test = joinTests[written.Form]; j.test != noTest {
+		return &table{scope: visible, width: left.width, join: j}
 	}
 	return &table{scope: both, width: left.width + right.width, join: j}
 }
@@ -110,7 +126,11 @@ func (j *join) using(names []syntax.Identifier) map[*column]*expr.Expr {
 		}
 		left, right := j.sides[0].scope.require(name), j.sides[1].scope.require(name)
 		left.hidden, right.hidden = true, true
-		j.on = append(j.on, split(apply(name.Span, "=", left.value, right.value))...)
+		comparison := "="
+		if j.asof && i == len(names)-1 {
+			comparison = ">="
+		}
+		j.on = append(j.on, split(apply(name.Span, comparison, left.value, right.value))...)
 		switch j.kind {
 		case plan.Inner, plan.Left:
 			merged[left] = left.value
@@ -129,6 +149,9 @@ func (t *table) plan(offered []*conjunct) *relation {
 	if t.lookup != nil {
 		syntax.Unsupported(t.span, "reading the lookup "+t.lookup.Name+" on its own",
 			"JOIN a stream to it, with any conditions on it in ON, or declare it with CREATE SOURCE")
+	}
+	if t.lateral != nil {
+		return t.lateral.plan(offered)
 	}
 	if t.join != nil {
 		return t.join.plan(offered)

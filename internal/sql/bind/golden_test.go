@@ -131,6 +131,12 @@ func describeState(out *strings.Builder, node plan.Node) {
 	switch n := node.(type) {
 	case *plan.WindowAggregate:
 		fmt.Fprintf(out, "judges %t. %s\n", n.Clock.Judge, plan.Bound(n))
+	case *plan.Windows:
+		fmt.Fprintf(out, "guards %t\n", n.Guards)
+	case *plan.Sessions, *plan.ShapedAggregate, *plan.SessionAggregate:
+		fmt.Fprintln(out, plan.Bound(n))
+	case *plan.HistoryJoin:
+		fmt.Fprintf(out, "judges %t, %t. %s\n", n.Sides[0].Clock.Judge, n.Sides[1].Clock.Judge, plan.Bound(n))
 	case *plan.IntervalJoin:
 		fmt.Fprintf(out, "judges %t, %t. %s\n", n.Sides[0].Clock.Judge, n.Sides[1].Clock.Judge, plan.Bound(n))
 	}

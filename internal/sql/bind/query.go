@@ -51,6 +51,7 @@ func (b *binder) query(q *syntax.Select, names *catalog, renames []syntax.Identi
 	c := b.in(from.scope, "WHERE")
 	c.items = c.expand(q.Items)
 	rows := c.unnestItems(q.Unnests, c.where(q.Where, from, names))
+	c = c.allowOver(q)
 
 	var selected outputs
 	if q.GroupBy != nil {
@@ -64,6 +65,7 @@ func (b *binder) query(q *syntax.Select, names *catalog, renames []syntax.Identi
 	for _, it := range c.items {
 		selected.names = append(selected.names, c.label(it))
 	}
+	rows, selected = c.qualify(q, rows, selected)
 	rename(selected.names, renames)
 	disambiguate(selected.names)
 	return b.distinct(q, rows.project(selected))

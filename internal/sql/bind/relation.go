@@ -106,21 +106,34 @@ type timing struct {
 	origin *origin
 	// lag is how far the column can be behind the watermark in a future row.
 	lag int64
-	// size is that of the window of which the column is a bound, or 0 if the
-	// column is its origin.
+	// size is the greatest length of the window of which the column is a bound
+	// (for a session, its gap), or 0 if the column is its origin.
 	size      int64
 	bound     int
 	originLag int64 // of a window column: the lag of the time that it came from
 	// lead is how far the column can be ahead of the row's own time.
 	lead int64
+	// window is zero unless the windows hop, cumulate, are sessions or follow a calendar.
+	window plan.Window
 }
 
 func windowTimings(o *origin, lag, size int64) (start, end timing) {
-	return timing{o, lag + size, size, startBound, lag, 0}, timing{o, lag, size, endBound, lag, 0}
+	return timing{size: size}.bounds(o, lag)
 }
 
+// bounds returns the timings of the start and end of windows like t's, made from a time that lags so much.
+func (t timing) bounds(o *origin, lag int64) (start, end timing) {
+	end = timing{origin: o, lag: lag, size: t.size, bound: endBound, originLag: lag, window: t.window}
+	start = end
+	start.lag, start.bound = lag+t.size, startBound
+	return start, end
+}
+
+// unbounded reports whether the column is the start of a session, which can be any time behind the watermark.
+func (t timing) unbounded() bool { return t.window.Kind == plan.Session && t.bound == startBound }
+
 func (t timing) sameWindow(u timing) bool {
-	return t.size > 0 && t.origin == u.origin && t.size == u.size
+	return t.size > 0 && t.origin == u.origin && t.size == u.size && t.window == u.window
 }
 
 // clock returns how a stateful node tells time from a column, or why it cannot.
@@ -129,6 +142,8 @@ func (r *relation) clock(index int, span diag.Span) (plan.Clock, *diag.Error) {
 	switch {
 	case !r.watermarked:
 		return plan.Clock{Column: index, Judge: !r.judged}, nil
+	case t.unbounded():
+		return plan.Clock{}, diag.At(span, "%s of a session is not an event time, because a session can last any time", name).WithHint("use window_end")
 	case t.origin == nil:
 		err := diag.At(span, "%s is not an event time, so the watermark says nothing about it", name).
 			WithHint("select the column that has the WATERMARK, unchanged, and use it; after an outer join, only the time of a side that is never NULL will do")
@@ -160,10 +175,14 @@ func (r *relation) timesAfterJoin(index int, lag int64) []timing {
 		case t.origin == nil || t.origin != joined.origin:
 		case t.size == 0:
 			times[i] = timing{origin: renewed, lag: originLag}
+		case t.sameWindow(joined) && joined.bound == endBound:
+			// All rows of a window have come once the watermark is just past its end.
+			start, end := t.bounds(renewed, lag+1)
+			times[i] = [2]timing{start, end}[t.bound]
 		case t.bound == startBound:
-			times[i], _ = windowTimings(renewed, originLag, t.size)
+			times[i], _ = t.bounds(renewed, originLag)
 		default:
-			_, times[i] = windowTimings(renewed, originLag, t.size)
+			_, times[i] = t.bounds(renewed, originLag)
 		}
 		if times[i].origin != nil {
 			times[i].lead = t.lead + t.size + joined.size

@@ -22,6 +22,7 @@ type column struct {
 type scope struct {
 	columns []column
 	byName  map[string][]int // by name in lower case
+	outer   *scope           // of the query that this one is a subquery in, or nil
 }
 
 func newScope(table string, fields []vector.Field) *scope {
@@ -94,7 +95,11 @@ func (s *scope) resolve(parts []syntax.Identifier) (*column, []syntax.Identifier
 			return c, parts[2:]
 		}
 	}
-	return s.named(parts[0], ""), parts[1:]
+	c := s.named(parts[0], "")
+	if c == nil && s.outer != nil {
+		return s.outer.resolve(parts)
+	}
+	return c, parts[1:]
 }
 
 // of returns the columns of a table, or those of SELECT * for "".

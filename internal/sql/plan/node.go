@@ -111,6 +111,9 @@ type IntervalJoin struct {
 	Kind         JoinKind
 	Sides        [2]JoinSide
 	Lower, Upper int64
+	// Exists, in a Left join, gives each left row once, as if it were padded, and
+	// a last column that says whether it had a match.
+	Exists bool
 	// Residual is the rest of the ON clause, over this node's columns, or nil.
 	Residual *expr.Expr
 }
@@ -121,6 +124,8 @@ type JoinSide struct {
 	Clock Clock
 	Keys  []int // each has the type of its partner on the other side; may be empty
 	Picks []int // the only columns that are kept in state
+	// Windowed says that the clock judges by a window's end, so that a row is late once the watermark reaches it.
+	Windowed bool
 }
 
 // Inputs implements [Node].

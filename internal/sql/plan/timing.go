@@ -256,5 +256,5 @@ func WindowKey(node Node, key []int) (position, bound int, whole bool) {
 	for ; node != maker; node = node.Inputs()[0] {
 		whole = whole && !repeatsRows(node)
 	}
-	return position, traced[position], whole
+	return position, boundAt(maker, traced[position]), whole
 }

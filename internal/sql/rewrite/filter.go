@@ -29,18 +29,34 @@ func Filter(input plan.Node, conjuncts []*expr.Expr) plan.Node {
 		conjuncts = slices.DeleteFunc(slices.Clone(conjuncts), func(c *expr.Expr) bool { return !c.CanFail() })
 	case *plan.Project:
 		input, conjuncts = belowProject(*n, conjuncts)
+	case *plan.Over:
+		input = limitOver(*n, conjuncts)
+	case *plan.Union:
+		return filterBranches(*n, conjuncts)
+	case *plan.Unnest:
+		unnest := *n
+		unnest.Input, conjuncts = belowJoin(n.Input, 0, conjuncts)
+		input = &unnest
 	case *plan.LookupJoin:
 		join := *n
 		join.Input, conjuncts = belowJoin(n.Input, 0, conjuncts)
 		input = &join
+	case *plan.Windows:
+		windows := *n
+		windows.Input, conjuncts = belowJoin(n.Input, 0, conjuncts)
+		input = &windows
+	case *plan.Sessions:
+		input, conjuncts = belowSessions(*n, conjuncts)
 	case *plan.IntervalJoin:
-		join, first := *n, 0
-		for i, side := range n.Sides {
-			if !n.Kind.Keeps(1 - i) {
-				join.Sides[i].Input, conjuncts = belowJoin(side.Input, first, conjuncts)
-			}
-			first += len(side.Picks)
+		join := *n
+		conjuncts = belowSides(&join, n.Kind, conjuncts)
+		input = &join
+	case *plan.HistoryJoin:
+		join, kind := *n, n.Kind
+		if n.Latest {
+			kind = plan.Left // without a version, a row would meet the one before
 		}
+		conjuncts = belowSides(&join.IntervalJoin, kind, conjuncts)
 		input = &join
 	}
 	if len(conjuncts) == 0 {
@@ -65,6 +81,18 @@ func belowProject(project plan.Project, conjuncts []*expr.Expr) (plan.Node, []*e
 	}
 	project.Input = Filter(project.Input, below)
 	return &project, above
+}
+
+// belowSides filters those sides that a join of some kind never pads, and returns the conjuncts that stay above.
+func belowSides(join *plan.IntervalJoin, kind plan.JoinKind, conjuncts []*expr.Expr) []*expr.Expr {
+	first := 0
+	for i, side := range join.Sides {
+		if !kind.Keeps(1 - i) {
+			join.Sides[i].Input, conjuncts = belowJoin(side.Input, first, conjuncts)
+		}
+		first += len(side.Picks)
+	}
+	return conjuncts
 }
 
 // belowJoin filters one input of a join, whose columns start at first in the

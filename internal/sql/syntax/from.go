@@ -10,15 +10,23 @@ func (p *parser) from() Table {
 	left := p.joins()
 	for start := p.peek().span; p.accept(","); start = p.peek().span {
 		p.descend()
+		if p.atUnnest() {
+			// It reads the tables before it, so it joins them first.
+			right := p.table(nil)
+			left = p.joinsAfter(&Join{Place: p.since(start), Sides: [2]Table{left, right}})
+			continue
+		}
 		right := p.joins()
 		left = &Join{Place: p.since(start), Sides: [2]Table{left, right}}
 	}
 	return left
 }
 
-func (p *parser) joins() Table {
+func (p *parser) joins() Table { return p.joinsAfter(p.table(nil)) }
+
+func (p *parser) joinsAfter(left Table) Table {
 	defer p.restore(p.depth)
-	for left := p.table(); ; {
+	for {
 		start := p.peek().span
 		cross := p.accept("CROSS", "JOIN")
 		join := &Join{}
@@ -26,7 +34,7 @@ func (p *parser) joins() Table {
 			return left
 		}
 		p.descend()
-		join.Sides = [2]Table{left, p.table()}
+		join.Sides = [2]Table{left, p.table(join)}
 		join.Place = p.since(start)
 		switch {
 		case cross:
@@ -43,11 +51,14 @@ func (p *parser) joins() Table {
 // joinWords consumes the words up to JOIN, and reports whether there were any.
 func (p *parser) joinWords(join *Join) bool {
 	p.refuse("NATURAL", "name the columns with JOIN ... USING (a, b)")
-	p.refuse("ASOF", "join with a time bound: b.ts BETWEEN a.ts - INTERVAL '1' MINUTE AND a.ts")
 	p.refuse("POSITIONAL", "join on a key")
-	p.refuse("SEMI", "use JOIN")
-	p.refuse("ANTI", "use a LEFT JOIN, and keep the rows whose right side IS NULL")
+	word := p.peek().key
+	if p.accept("ASOF") {
+		join.Form = word
+	}
 	switch {
+	case join.Form == "" && (p.accept("SEMI") || p.accept("ANTI")):
+		join.Form, join.Keeps[0] = word, true
 	case p.accept("LEFT"):
 		join.Keeps[0] = true
 	case p.accept("RIGHT"):
@@ -55,7 +66,7 @@ func (p *parser) joinWords(join *Join) bool {
 	case p.accept("FULL"):
 		join.Keeps = [2]bool{true, true}
 	case p.accept("INNER"):
-	default:
+	case join.Form == "":
 		return p.accept("JOIN")
 	}
 	p.accept("OUTER")
@@ -63,10 +74,11 @@ func (p *parser) joinWords(join *Join) bool {
 	return true
 }
 
-func (p *parser) table() Table {
+// table consumes a table and its alias. The join is the one whose right side it is, or nil.
+func (p *parser) table(join *Join) Table {
 	start := p.peek().span
 	table := p.bareTable()
-	p.refuseSystemTime()
+	p.systemTime(join)
 	alias := p.alias()
 	if alias.Name == "" {
 		return table
@@ -76,18 +88,24 @@ func (p *parser) table() Table {
 		aliased.Renames = p.identifiers()
 	}
 	aliased.Place = p.since(start)
-	p.refuseSystemTime()
+	p.systemTime(join)
 	return aliased
 }
 
-func (p *parser) refuseSystemTime() {
-	p.refuse("FOR SYSTEM_TIME AS OF", "drop the clause: a plain JOIN to a lookup reads its pinned copy")
+func (p *parser) systemTime(join *Join) {
+	if join != nil && join.Form == "" && join.Moment == nil && p.ahead(5).key != "(" && p.accept("FOR", "SYSTEM_TIME", "AS", "OF") {
+		join.Moment = p.name()
+	}
+	p.refuse("FOR SYSTEM_TIME AS OF", "write it on the right table of a plain or LEFT JOIN, and name the left table's event time; a lookup needs no such clause")
 }
 
 func (p *parser) bareTable() Table {
 	defer p.restore(p.depth)
 	p.descend()
 	start := p.peek()
+	if p.atUnnest() {
+		return p.unnestTable()
+	}
 	p.refuse("LATERAL", "compute the value in the select list")
 	switch {
 	case start.kind == stringLiteral:
@@ -102,7 +120,7 @@ func (p *parser) bareTable() Table {
 		p.expect(")")
 		return &Derived{p.since(start.span), query}
 	case p.accept("("):
-		table := p.joins()
+		table := p.unionAfter(p.joins(), start.span)
 		p.expect(")")
 		return table
 	}
@@ -114,49 +132,9 @@ func (p *parser) bareTable() Table {
 		return &Named{name}
 	}
 	switch start.key {
-	case "TUMBLE":
-	case "HOP", "CUMULATE", "SESSION":
-		Unsupported(start.span, start.key, "use "+tumbleExample)
-	case "UNNEST":
-		Unsupported(start.span, "UNNEST", unnestAlternative)
+	case "TUMBLE", "HOP", "CUMULATE", "SESSION":
 	default:
-		Fail(diag.At(start.span, "there is no table function %s", name.Name).Suggest(name.Name, []string{"TUMBLE"}))
+		Fail(diag.At(start.span, "there is no table function %s", name.Name).Suggest(name.Name, []string{"TUMBLE", "HOP", "CUMULATE", "SESSION"}))
 	}
-	return p.tumble(start.span)
-}
-
-const unnestAlternative = "take elements by position, as in tags[1]"
-
-// tumble consumes the arguments of TUMBLE, in our form or in Flink's.
-func (p *parser) tumble(start diag.Span) Table {
-	t := &Tumble{}
-	comma := func() {
-		if !p.accept(",") {
-			Fail(p.unexpected("a comma").WithHint("write %s", tumbleExample))
-		}
-	}
-	p.accept("DATA", "=>")
-	p.accept("TABLE")
-	t.Input = p.bareTable()
-	comma()
-	p.accept("TIMECOL", "=>")
-	descriptor := p.accept("DESCRIPTOR", "(")
-	t.Time = p.name()
-	if descriptor {
-		p.expect(")")
-	}
-	if p.at("(") {
-		Fail(diag.At(t.Time.Span, "TUMBLE takes a column, not an expression").
-			WithHint("make it a computed column of the source: name AS expression"))
-	}
-	comma()
-	p.accept("SIZE", "=>")
-	t.Size = p.expression()
-	if p.accept(",") {
-		p.refuse("TIMEZONE =>", "windows align to UTC: aggregate by the hour, and select window_start AT TIME ZONE 'UTC' AT TIME ZONE 'zone'")
-		Unsupported(p.peek().span, "a fourth argument to TUMBLE", "write "+tumbleExample)
-	}
-	p.expect(")")
-	t.Place = p.since(start)
-	return t
+	return p.windowed(start)
 }

@@ -200,6 +200,9 @@ func (p *parser) pattern(start diag.Span, left Expr) Expr {
 }
 
 func (p *parser) in(start diag.Span, left Expr) Expr {
+	if p.atSubquery() {
+		return p.subquery(start, left)
+	}
 	if !p.accept("(") {
 		return p.call(start, "contains", p.operand(levelOther), left)
 	}

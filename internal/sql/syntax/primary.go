@@ -9,7 +9,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-const subqueryAlternative = "join to a lookup, or move the query into FROM"
+const subqueryAlternative = "join to a lookup, move the query into FROM, or test it with EXISTS or IN"
 
 func (p *parser) primary() Expr {
 	t := p.peek()
@@ -22,6 +22,8 @@ func (p *parser) primary() Expr {
 		return &Literal{Place{t.span}, Null, "NULL"}
 	case p.accept("TRUE") || p.accept("FALSE"):
 		return &Literal{Place{t.span}, Boolean, strings.ToLower(t.key)}
+	case p.at("EXISTS", "("):
+		return p.subquery(p.advance().span, nil)
 	case p.at("SELECT") || p.at("WITH"):
 		Unsupported(t.span, "a subquery in an expression", subqueryAlternative)
 	case p.accept("("):

@@ -1,0 +1,115 @@
+package interval
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/reprise/reprise/internal/state"
+	"github.com/reprise/reprise/vector"
+)
+
+// pageBytes is how long a side's newest rows may grow before they become a
+// page. It bounds what is copied to add a row to a busy key.
+const pageBytes = 256
+
+// keyCapacity is the room that a [state.Key] must have.
+const keyCapacity = 32
+
+// A record is what a join with no time bound holds under a key. For each side
+// it has the newest rows, each after its length, and how many pages of older
+// ones there are. A page is under the key, the side and its number.
+type record [2]struct {
+	pages  uint64
+	newest []byte
+}
+
+func (r *record) read(data []byte) {
+	for input := 0; input < len(r) && len(data) > 0; input++ {
+		pages, size := binary.Uvarint(data)
+		r[input].pages = pages
+		r[input].newest, data = state.CutSized(data[size:])
+	}
+}
+
+func (r *record) append(dst []byte) []byte {
+	for _, side := range r {
+		dst = state.AppendSized(binary.AppendUvarint(dst, side.pages), side.newest)
+	}
+	return dst
+}
+
+func appendRow(dst []byte, columns []*vector.Vector, row int) []byte {
+	for _, v := range columns {
+		dst = state.AppendExact(dst, v, row)
+	}
+	return dst
+}
+
+// page returns the key of a page, which is valid until the next call.
+func (t *turns) page(key state.Key, input int, number uint64) state.Key {
+	t.pageKey = binary.AppendUvarint(append(append(t.pageKey[:0], key...), byte(input)), number)
+	t.pageKey = slices.Grow(t.pageKey, keyCapacity)
+	return t.pageKey
+}
+
+// visitAll pairs a row with all those of the other side that have its key, and keeps it.
+func (h *History) visitAll(t *turns, input, row int) {
+	s := &t.sides[input]
+	key, hash := s.keys.Key(uint32(row)), s.hashes[row]
+	m := h.maps[state.BucketOf(hash)]
+	var r record
+	t.found = append(t.found[:0], m.Get(key, hash)...)
+	r.read(t.found)
+	h.meetAll(t, input, row, r[1-input].newest)
+	for number := range r[1-input].pages {
+		page := t.page(key, 1-input, number)
+		h.meetAll(t, input, row, m.Get(page, page.Hash()))
+	}
+	if h.node.Passing[input] {
+		return
+	}
+	own := &r[input]
+	t.row = appendRow(t.row[:0], s.stored, row)
+	t.newest = state.AppendSized(append(t.newest[:0], own.newest...), t.row)
+	if own.newest = t.newest; len(own.newest) >= pageBytes {
+		page := t.page(key, input, own.pages)
+		m.Put(page, page.Hash(), own.newest)
+		own.pages, own.newest = own.pages+1, nil
+	}
+	t.value = r.append(t.value[:0])
+	m.Put(key, hash, t.value)
+}
+
+func (h *History) meetAll(t *turns, input, row int, partners []byte) {
+	for len(partners) > 0 {
+		var partner []byte
+		partner, partners = state.CutSized(partners)
+		h.meet(t, input, row, partner)
+	}
+}
+
+// visitLatest pairs a left row with the version of its key, or makes a right
+// row that version. A version is its rank, after its length, and then its
+// columns. The rank is its time and order key, so of equal times the last in
+// input order wins. No version has a NULL in its key.
+func (h *History) visitLatest(t *turns, input, row int) {
+	s := &t.sides[input]
+	key, hash := s.keys.Key(uint32(row)), s.hashes[row]
+	m := h.maps[state.BucketOf(hash)]
+	var rank, columns []byte
+	if version := m.Get(key, hash); version != nil {
+		rank, columns = state.CutSized(version)
+	}
+	if input == 0 {
+		if rank != nil || h.node.Kind.Keeps(0) {
+			h.meet(t, 0, row, columns)
+		}
+		return
+	}
+	t.row = state.AppendExact(t.row[:0], s.columns[timeColumn], row)
+	if t.row = state.AppendKey(t.row, s.columns[h.keysEnd():len(s.columns)-len(s.stored)], row); bytes.Compare(t.row, rank) > 0 {
+		t.value = appendRow(state.AppendSized(t.value[:0], t.row), s.stored, row)
+		m.Put(key, hash, t.value)
+	}
+}

@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reprise/reprise/vector"
+)
+
+// FinalTime, as the Column of a [HistoryJoin]'s clock, stands for the time at
+// which a stateful node below made the row final.
+const FinalTime = -1
+
+// HistoryJoin pairs rows of two streams whose keys are equal, however far apart
+// their times are. Rows take turns in order of time, and each meets those of
+// the other side that went before. Of the embedded join it uses only the sides
+// and the kind, which is Left only if Latest is set.
+type HistoryJoin struct {
+	IntervalJoin
+	// Second is the side whose rows go after the other's, at equal times.
+	Second int
+	// Passing says which side's rows, if any, meet only earlier ones, and so are not kept.
+	Passing [2]bool
+	// Latest makes it an ASOF join: a left row meets only the last right row before it.
+	Latest bool
+}
+
+func (n *HistoryJoin) rule() string {
+	return fmt.Sprintf("history join %s %d %v %t", n.Kind, n.Second, n.Passing, n.Latest)
+}
+
+func (n *HistoryJoin) definition() string {
+	return fmt.Sprintf("%s %s", n.rule(), definition(&n.IntervalJoin))
+}
+
+// StateShape returns text that is equal for two nodes whose checkpoint tables are interchangeable.
+func (n *HistoryJoin) StateShape() string {
+	text := n.rule()
+	for _, side := range n.Sides {
+		columns := side.Input.Output().Columns
+		shape := func(indexes []int) vector.Type {
+			fields := Pick(columns, indexes)
+			for i := range fields {
+				fields[i].Name = "column"
+			}
+			return lowerFields(vector.StructOf(fields...))
+		}
+		text += fmt.Sprintf(" (%s %s %s)", shape(side.Keys), shape(side.Picks), identityShape(side.Input))
+	}
+	return text
+}
+
+// identityShape returns text that is equal only for nodes whose rows have identities of the same types.
+func identityShape(node Node) string {
+	switch n := Maker(node).(type) {
+	case *Scan:
+		text := "row"
+		for ; node != Node(n); node = node.Inputs()[0] {
+			switch step := node.(type) {
+			case *Filter, *Project:
+			case *LookupJoin:
+				text += fmt.Sprint(" lookup ", step.Unique)
+			default:
+				text += fmt.Sprintf(" %T", step)
+			}
+		}
+		return text
+	default:
+		return fmt.Sprintf("%016x", ID(node))
+	}
+}
+
+// pairing says what decides the final times of the node's rows.
+func (n *HistoryJoin) pairing() string {
+	text := fmt.Sprint("history join ", n.Latest)
+	for _, side := range n.Sides {
+		text += fmt.Sprintf(" (%t %s)", side.Clock.Column == FinalTime, timeRule(side.Input))
+	}
+	return text
+}
+
+func (n *HistoryJoin) need(final int64, need map[*Source]int64) {
+	for i, side := range n.Sides {
+		earliest := final
+		if !n.Passing[i] && final != vector.MaxTime {
+			earliest = vector.MinTime
+		}
+		needTimed(side.Input, side.Clock, earliest, need)
+	}
+}
+
+func (n *HistoryJoin) summary() string {
+	l, r := n.Sides[0], n.Sides[1]
+	left, right := prefixed("left", l.Input.Output().Columns), prefixed("right", r.Input.Output().Columns)
+	var conditions []string
+	for i, key := range l.Keys {
+		conditions = append(conditions, left[key]+" = "+right[r.Keys[i]])
+	}
+	name := "UnboundedJoin"
+	if n.Latest {
+		name = "AsofJoin"
+		conditions = append(conditions, left[l.Clock.Column]+[2]string{" >= ", " > "}[n.Second]+right[r.Clock.Column])
+	}
+	return fmt.Sprintf("%s %s%s; keeps %s%s%s", name, n.Kind, on(conditions, nil, nil),
+		commas(slices.Concat(Pick(left, l.Picks), Pick(right, r.Picks))), l.Clock.note("left"), r.Clock.note("right"))
+}
+
+func (n *HistoryJoin) bound() string {
+	if source := withoutWatermark(n); source != nil {
+		return fmt.Sprintf("Unbounded: keeps the rows of both sides in memory until the end of input, because %s has no WATERMARK.", source.Name)
+	}
+	holds := "every row of both sides"
+	switch {
+	case n.Latest:
+		holds = "the latest right row of every key"
+	case n.Passing[0]:
+		holds = "every row of the right side"
+	case n.Passing[1]:
+		holds = "every row of the left side"
+	}
+	return "Unbounded: keeps " + holds + ", on disk once memory is short."
+}
