@@ -161,36 +161,39 @@ func replaceCalls(text string, call *regexp.Regexp, rewrite func(name, arguments
 
 var (
 	tableCall   = regexp.MustCompile(`(?i)\bTABLE\(`)
-	tumbleCall  = regexp.MustCompile(`(?i)\bTUMBLE\(`)
-	flinkInput  = regexp.MustCompile(`(?i)\bTABLE\s+(\S+),\s*DESCRIPTOR\(([^)]*)\)`)
 	summingCall = regexp.MustCompile(`(?i)\b(sum|avg)\(`)
+	overClause  = regexp.MustCompile(`(?i)^OVER\s*(\(|\w+)`)
 	filterWord  = regexp.MustCompile(`(?i)^FILTER\b`)
 )
 
-// batchQuery turns each TUMBLE into a subquery.
+// batchQuery turns each window into a subquery.
 func batchQuery(query string) string {
 	query = replaceCalls(withoutFlinkSpellings(query), tableCall, func(_, arguments, rest string) (string, string) {
-		return flinkInput.ReplaceAllString(arguments, "$1, $2"), rest
+		return arguments, rest
 	})
-	return replaceCalls(query, tumbleCall, func(_, arguments, rest string) (string, string) {
-		parts := split(arguments, ',')
-		start := fmt.Sprintf("time_bucket(%s, %s)", parts[2], parts[1])
-		return fmt.Sprintf("(SELECT COLUMNS(lambda c: c NOT IN ('window_start', 'window_end')), %s AS window_start, %[1]s + %s AS window_end FROM %s)",
-			start, parts[2], parts[0]), rest
-	})
+	return replaceCalls(query, windowCall, batchWindow)
 }
 
 // withExactSums hands sums and averages of floating-point numbers to exact_sum,
 // because DuckDB's depend on the order of the rows. It leaves other types to DuckDB.
 func withExactSums(query string) string {
 	return replaceCalls(query, summingCall, func(name, argument, rest string) (string, string) {
+		if strings.HasPrefix(argument, "DISTINCT ") {
+			return name + "(" + argument + ")", rest
+		}
 		filter := ""
 		if filterWord.MatchString(rest) {
 			filter, rest = enclosed(rest)
 			filter = " FILTER (" + filter + ")"
 		}
-		return fmt.Sprintf(`cast_to_type(CASE WHEN typeof(sum(%[2]s)) = 'DOUBLE'
+		if over := overClause.FindString(rest); strings.HasSuffix(over, "(") {
+			over, rest = enclosed(rest)
+			filter += " OVER (" + over + ")"
+		} else {
+			filter, rest = filter+" "+over, rest[len(over):]
+		}
+		return fmt.Sprintf(`cast_to_type(CASE WHEN typeof(sum(%[2]s)%[3]s) = 'DOUBLE'
 			THEN exact_sum(string_agg((%[2]s)::DOUBLE::VARCHAR, ' ')%[3]s, %[4]t)::VARCHAR
-			ELSE (%[1]s(%[2]s)%[3]s)::VARCHAR END, %[1]s(%[2]s))`, name, argument, filter, name == "avg"), rest
+			ELSE (%[1]s(%[2]s)%[3]s)::VARCHAR END, %[1]s(%[2]s)%[3]s)`, name, argument, filter, name == "avg"), rest
 	})
 }

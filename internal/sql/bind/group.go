@@ -67,7 +67,7 @@ func (g *grouping) absorb(e *expr.Expr, span diag.Span) *expr.Expr {
 // restore undoes absorb, so that a key can be found when a part of it is a key too.
 func (g *grouping) restore(e *expr.Expr) *expr.Expr {
 	return e.Substitute(func(index int, t vector.Type) *expr.Expr {
-		if index < g.rows.width() {
+		if index < g.rows.width() || overCallAt(index) >= 0 {
 			return expr.Column(index, t)
 		}
 		return g.results.exprs[index-g.rows.width()]
@@ -121,7 +121,7 @@ func (c clause) overGroups(q *syntax.Select, g *grouping) (selected, having []*e
 		selected = append(selected, g.finish(c.item(i), c.items[i].value.At()))
 	}
 	if q.Having != nil {
-		c.prefersAliases = true
+		c.prefersAliases, c.overs = true, nil
 		having = rewrite.Conjuncts(g.finish(c.condition(q.Having), q.Having.At()))
 	}
 	return selected, having
@@ -140,7 +140,7 @@ func (c clause) keys(by *syntax.GroupBy, rows *relation) (keys []*expr.Expr) {
 	if by.Keys == nil {
 		for i := range c.items {
 			c.groups = newGrouping(rows)
-			if key := c.item(i); len(c.groups.aggregates) == 0 {
+			if key := c.item(i); len(c.groups.aggregates) == 0 && !c.overs.follows(i, key) {
 				keys = append(keys, key)
 			}
 		}

@@ -25,6 +25,8 @@ func Label(e Expr) string {
 		return operationLabel(e.Operator, labels(e.Args))
 	case *Call:
 		return callLabel(e)
+	case *Over:
+		return overLabel(e)
 	case *Case:
 		return caseLabel(e)
 	case *Cast:
