@@ -11,8 +11,9 @@ import (
 type slice struct {
 	keys    state.Index
 	states  aggregate.States
-	changed bool  // since the last checkpoint
-	counted int64 // its share of bucket.bytes
+	spans   []span // by group, for sessions only
+	changed bool   // since the last checkpoint
+	counted int64  // its share of bucket.bytes
 }
 
 // bucket is the open windows of the keys that hash to it.
@@ -24,7 +25,8 @@ type bucket struct {
 }
 
 const (
-	partialOverhead = 32  // bytes of a worker's group besides its state, with a typical key
+	partialOverhead = 32 // bytes of a worker's group besides its state, with a typical key
+	spanBytes       = 16
 	sliceOverhead   = 200 // bytes of a slice that are not in its tables
 	// Closed slices are kept for their memory: many small ones, or one large.
 	maxSpareSlices = 256
@@ -50,7 +52,7 @@ func (b *bucket) open(start int64) *slice {
 
 // touch records that a slice has changed.
 func (b *bucket) touch(s *slice) {
-	size := sliceOverhead + s.keys.Bytes() + s.states.Bytes()
+	size := sliceOverhead + s.keys.Bytes() + s.states.Bytes() + int64(spanBytes*cap(s.spans))
 	b.bytes += size - s.counted
 	s.counted, s.changed = size, true
 }
@@ -61,7 +63,7 @@ func (b *bucket) recycle(s *slice) {
 	if len(b.spare) == 0 || len(b.spare) < maxSpareSlices && s.counted <= smallSlice {
 		s.keys.Reset()
 		s.states.Reset()
-		s.counted = 0
+		s.spans, s.counted = s.spans[:0], 0
 		b.spare = append(b.spare, s)
 	}
 }
@@ -70,10 +72,14 @@ func (b *bucket) recycle(s *slice) {
 func (s *slice) code(c *codec.Coder) {
 	s.keys.Code(c)
 	s.states.Code(c)
+	codec.Slice(c, &s.spans, func(s *span, c *codec.Coder) {
+		codec.Int(c, &s.first)
+		codec.Int(c, &s.last)
+	})
 }
 
 // Tables implements [operator.Stateful].
-func (t *Tumble) Tables(offer func(state.Table)) {
+func (t *store) Tables(offer func(state.Table)) {
 	defer t.resetPartials()
 	for number, b := range t.buckets {
 		t.absorb(t.partials[0], number)
@@ -89,7 +95,7 @@ func (t *Tumble) Tables(offer func(state.Table)) {
 }
 
 // Restore implements [operator.Stateful].
-func (t *Tumble) Restore(address state.Address, data []byte) error {
+func (t *store) Restore(address state.Address, data []byte) error {
 	b := t.buckets[address.Bucket]
 	s := b.open(address.Slice)
 	err := codec.Decode(data, s.code)
@@ -99,7 +105,7 @@ func (t *Tumble) Restore(address state.Address, data []byte) error {
 }
 
 // Bytes implements [operator.Stateful].
-func (t *Tumble) Bytes() int64 {
+func (t *store) Bytes() int64 {
 	var total int64
 	for _, b := range t.buckets {
 		total += b.bytes

@@ -22,6 +22,7 @@ const (
 type partial struct {
 	keys     state.Index
 	starts   []int64 // by group: where its window starts
+	spans    []span  // by group, for sessions only
 	states   aggregate.States
 	buckets  [state.Buckets][]uint32 // group numbers
 	rows     int
@@ -35,19 +36,17 @@ type partial struct {
 	groups, byBucket []uint32
 
 	// Used while this worker owns a bucket.
-	out      *vector.Batch
-	failures []expr.Failure
-	results  operator.Sieve
+	sources, whole []uint32
+	out            *vector.Batch
+	failures       []expr.Failure
+	results        operator.Sieve
 }
 
-// Push implements [operator.Operator].
-func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
-	p := t.partials[worker]
-	b = t.gate.Admit(worker, b, &p.sieve)
-	p.columns = vector.Pick(p.columns[:0], b.Columns, t.node.Keys)
+// add aggregates rows, given the slice of each. It leaves their groups in p.groups.
+func (t *store) add(p *partial, b *vector.Batch, starts []int64) {
+	p.columns = vector.Pick(p.columns[:0], b.Columns, t.keys)
 	p.encoded.Encode(p.columns, b.Len)
 	p.hashes, p.groups = p.encoded.Hashes(p.hashes), vector.Resized(p.groups, b.Len)
-	starts := b.Columns[t.node.Clock.Column].Ints
 	if p.keys.Len() < trialGroups || p.rows >= minShrink*p.keys.Len() {
 		p.findGroups(starts)
 	} else {
@@ -118,5 +117,5 @@ func (p *partial) reset() {
 	for i := range p.buckets {
 		p.buckets[i] = p.buckets[i][:0]
 	}
-	p.starts, p.rows, p.earliest = p.starts[:0], 0, vector.MaxTime
+	p.starts, p.spans, p.rows, p.earliest = p.starts[:0], p.spans[:0], 0, vector.MaxTime
 }

@@ -5,10 +5,8 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/operator"
-	"github.com/reprise/reprise/internal/operator/aggregate"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/state"
-	"github.com/reprise/reprise/internal/work"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -16,12 +14,9 @@ import (
 // reaches its end, which is its rows' final time. Their identity is the group's
 // key and the window's start.
 type Tumble struct {
-	operator.Wiring
-	node       *plan.WindowAggregate
-	gate       operator.Gate
-	aggregates *aggregate.Set
-	partials   []*partial
-	buckets    []*bucket
+	store
+	node *plan.WindowAggregate
+	gate operator.Gate
 }
 
 // The columns of the result, after which come the keys and the aggregates.
@@ -33,21 +28,8 @@ const (
 
 // New returns the operator for a node.
 func New(node *plan.WindowAggregate, wiring operator.Wiring) *Tumble {
-	t := &Tumble{
-		Wiring: wiring,
-		node:   node,
-		gate: operator.Gate{
-			Clock: node.Clock, Grace: node.Size - 1, Reason: "its window had already closed", Reject: wiring.Inputs[0].Reject,
-		},
-		aggregates: aggregate.NewSet(node.Aggregates, node.Input.Output().Columns),
-	}
-	t.partials = operator.PerWorker(wiring.Workers, func() *partial {
-		return &partial{out: vector.NewBatch(vector.TypesOf(node.Columns), nil), earliest: vector.MaxTime}
-	})
-	for range state.Buckets {
-		t.buckets = append(t.buckets, newBucket())
-	}
-	return t
+	gate := operator.Gate{Clock: node.Clock, Grace: node.Size - 1, Reason: closedReason, Reject: wiring.Inputs[0].Reject}
+	return &Tumble{newStore(node, wiring), node, gate}
 }
 
 // orderOf picks the order key out of the result's columns.
@@ -60,69 +42,19 @@ func (t *Tumble) Order() []vector.Type {
 	return orderOf(vector.TypesOf(t.node.Columns), len(t.node.Keys))
 }
 
+// Push implements [operator.Operator].
+func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
+	p := t.partials[worker]
+	b = t.gate.Admit(worker, b, &p.sieve)
+	t.add(p, b, b.Columns[t.node.Clock.Column].Ints)
+}
+
 // Advance implements [operator.Stateful].
 func (t *Tumble) Advance(watermarks []int64) (int64, error) {
 	watermark := vector.Shift(watermarks[0], -t.node.Clock.Lag)
 	lastStart := vector.Shift(watermark, -t.node.Size)
-	absorbing := slices.ContainsFunc(t.partials, func(p *partial) bool { return p.earliest <= lastStart || p.keys.Len() >= maxPartialGroups })
-	if !absorbing && !slices.ContainsFunc(t.buckets, func(b *bucket) bool { return b.earliest <= lastStart }) {
-		return watermark, nil
-	}
-	defer t.resetPartials()
-	const bucketsPerTask = 8
-	return watermark, work.Each(t.Workers, state.Buckets/bucketsPerTask, func(worker, task int) error {
-		for number := task * bucketsPerTask; number < (task+1)*bucketsPerTask; number++ {
-			t.absorb(t.partials[worker], number)
-			t.closeWindows(worker, t.buckets[number], lastStart)
-		}
-		t.flush(worker)
-		return nil
-	})
-}
-
-func (t *Tumble) resetPartials() {
-	for _, p := range t.partials {
-		p.reset()
-	}
-}
-
-// absorb merges every worker's groups into a bucket, using own's scratch space.
-func (t *Tumble) absorb(own *partial, number int) {
-	b := t.buckets[number]
-	var warm *slice
-	for _, p := range t.partials {
-		for groups := p.buckets[number]; len(groups) > 0; {
-			start, n := p.starts[groups[0]], 1
-			for n < len(groups) && p.starts[groups[n]] == start {
-				n++
-			}
-			s := b.open(start)
-			// Reading a whole table in order beats missing on a part of it.
-			const groupsPerMiss = 8
-			if s != warm && n*groupsPerMiss > s.keys.Len() {
-				s.keys.Warm()
-				s.states.Warm()
-				warm = s
-			}
-			t.merge(own, s, p, groups[:n])
-			b.touch(s)
-			groups = groups[n:]
-		}
-	}
-}
-
-// merge adds some of p's groups to a slice.
-func (t *Tumble) merge(own *partial, s *slice, p *partial, groups []uint32) {
-	own.encoded.Reset()
-	for _, group := range groups {
-		own.encoded.Append(p.keys.Key(group))
-	}
-	own.hashes, own.groups = own.encoded.Hashes(own.hashes), own.groups[:0]
-	for i, hash := range own.hashes {
-		own.groups = append(own.groups, s.keys.Add(own.encoded.Key(uint32(i)), hash))
-	}
-	t.aggregates.Grow(&s.states, s.keys.Len())
-	t.aggregates.Merge(&s.states, own.groups, &p.states, groups)
+	due := t.earliest() <= lastStart
+	return watermark, t.sweep(due, func(worker, number int) { t.closeWindows(worker, t.buckets[number], lastStart) }, t.flush)
 }
 
 // closeWindows emits and drops the windows that start at or before lastStart.
@@ -138,8 +70,7 @@ func (t *Tumble) closeWindows(worker int, b *bucket, lastStart int64) {
 			continue
 		}
 		t.emit(worker, start, s)
-		delete(b.slices, start)
-		b.recycle(s)
+		b.drop(start)
 	}
 }
 
