@@ -12,6 +12,9 @@ import (
 func compare(db *sql.DB, reprise, duckdb string) (rows int64, err error) {
 	_, err = db.Exec("CREATE OR REPLACE TABLE reprise AS " + readText(reprise) +
 		"; CREATE OR REPLACE TABLE duckdb AS " + readText(duckdb))
+	if err == nil {
+		err = fold(db)
+	}
 	if err != nil {
 		return 0, err
 	}

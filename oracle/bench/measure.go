@@ -54,13 +54,18 @@ func race(data dataset, query shape, o options) (outcome, error) {
 	folder := data.folder()
 	sides := [2]func() (sample, error){
 		func() (sample, error) {
-			return measure(folder, o.reprise, "run", query.repriseFile(), "--until", "end", "--state", stateFolder)
+			return measure(folder, o.reprise, query.runArguments(data.rows)...)
 		},
 		func() (sample, error) { return child(folder, "duckdb", query.duckdbFile()) },
 	}
 
 	if err := errors.Join(query.writeScripts(data), removeResults(folder)); err != nil {
 		return outcome{}, err
+	}
+	if query.spills {
+		if err := killPartWay(folder, o.reprise, query.runArguments(data.rows), data.rows); err != nil {
+			return outcome{}, err
+		}
 	}
 	for _, side := range sides {
 		if _, err := side(); err != nil {

@@ -18,6 +18,8 @@ type Schedule struct {
 	Workers, BatchRows, ChunkBytes, StepBytes int
 	// Checkpoints takes one after every step, and not only at the end.
 	Checkpoints bool
+	// Memory is the room for state, or 0 for the default.
+	Memory int64
 }
 
 func (s Schedule) config(files *disktest.Disk) engine.Config {
@@ -26,7 +28,7 @@ func (s Schedule) config(files *disktest.Disk) engine.Config {
 		interval = time.Nanosecond
 	}
 	return engine.Config{
-		Options:   engine.Options{State: "/state", Workers: s.Workers, CheckpointInterval: interval},
+		Options:   engine.Options{State: "/state", Workers: s.Workers, CheckpointInterval: interval, Memory: s.Memory},
 		BatchRows: s.BatchRows, ChunkBytes: s.ChunkBytes, StepBytes: s.StepBytes, Files: files,
 	}
 }
