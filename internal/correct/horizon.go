@@ -163,10 +163,12 @@ func (p *Past) prunable(mark store.Mark, r Retention) (map[string]store.Pruned, 
 		}
 		cut := &store.Cut{Time: shape.Timing.Closed(mark.Reached[i])}
 		if shape.Source != nil {
-			cut = &store.Cut{Source: shape.Lineage}
-			for _, trail := range p.timeline.Trails[shape.SourceIndex] {
-				cut.Offsets = append(cut.Offsets, trail.AtOrAfter(trail.Before(mark.Clock+1).Offset+1).Offset)
-			}
+			cut = store.OffsetCut(shape.Lineage, shape.Sources, func(source int) (offsets []int64) {
+				for _, trail := range p.timeline.Trails[source] {
+					offsets = append(offsets, trail.AtOrAfter(trail.Before(mark.Clock+1).Offset+1).Offset)
+				}
+				return offsets
+			})
 		}
 		pruned[sink] = store.Pruned{Rows: rows, Cut: cut, Clock: mark.Clock}
 	}

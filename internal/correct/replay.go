@@ -28,11 +28,17 @@ func (p *Past) CheckCuts(since int64) *diag.Error {
 			return diag.New(diag.Refused, "sink %s cannot keep its earlier results: %w", name, s.noCut).
 				WithHint("no cut exists at which every result would be made exactly once").
 				WithWay("start it anew beside the old one", "give the sink another name, and another path, table or topic")
-		case since != Now && shape.Source != nil && shape.Source.Time < 0 && !p.hasClock(shape.SourceIndex):
-			return diag.New(diag.Refused, "sink %s cannot be cut at a time, because source %s has no WATERMARK", name, shape.Source.Name)
+		case since != Now && shape.Source != nil && slices.ContainsFunc(shape.Sources, p.timeless):
+			source := p.next.Plan.Sources[shape.Sources[slices.IndexFunc(shape.Sources, p.timeless)]]
+			return diag.New(diag.Refused, "sink %s cannot be cut at a time, because source %s has no WATERMARK", name, source.Name)
 		}
 	}
 	return nil
+}
+
+// timeless reports whether a source has neither event times nor record times.
+func (p *Past) timeless(source int) bool {
+	return p.next.Plan.Sources[source].Time < 0 && !p.hasClock(source)
 }
 
 // hasClock reports whether a source with no event time goes by the time of its records.
@@ -117,10 +123,10 @@ func (p *Past) cut(r Replay) (err error) {
 		cut := &store.Cut{Time: p.cutTime(i, r.Since)}
 		switch {
 		case shape.Source == nil:
-		case p.kin[shape.SourceIndex] < 0:
+		case slices.Max(vector.Pick(nil, p.kin, shape.Sources)) < 0:
 			continue
 		case r.Since == Now:
-			cut = &store.Cut{Source: shape.Lineage, Offsets: p.next.Origin.Reach[shape.SourceIndex]}
+			cut = store.OffsetCut(shape.Lineage, shape.Sources, func(source int) []int64 { return p.next.Origin.Reach[source] })
 		default:
 			if reached == nil {
 				if reached, err = r.Seek(p.next.Origin.Start, slices.Repeat([]int64{r.Since}, len(p.kin))); err != nil {

@@ -34,8 +34,7 @@ func configureEffect(s *plan.Sink, o *options) (*sinkSpec, error) {
 	}
 	e := &effectSpec{Spec: effect.Spec{Name: s.Name, Columns: s.Columns, Key: o.columns("key", s.Columns)}, amendments: o.flag("amendments", false)}
 	// A key that says nothing of the window would make every window's row the same effect.
-	bound, _, _ := plan.WindowKey(s.Input, e.Key)
-	e.ByIdentity = len(e.Key) == 0 || plan.TimingOf(s.Input).Size > 0 && bound < 0
+	e.ByIdentity = len(e.Key) == 0 || plan.OmitsWindow(s.Input, e.Key)
 	// One key can enter a changelog many times.
 	if _, enters := s.Input.(*plan.Entries); enters {
 		e.ByIdentity = true

@@ -48,7 +48,7 @@ func Aggregates() []Aggregate {
 			"The value that far through the sorted values, interpolated. A list of fractions gives a list."),
 		entry("quantile_disc, quantile", "x, fraction", same, "The least value that is at or above that fraction of the values. A list of fractions gives a list."),
 		entry("mode", "x", same, "The most frequent value, and the least of those that tie."),
-		entry("approx_count_distinct", "x", "BIGINT", "An estimate of `count(DISTINCT x)` in 64 bytes, with a typical error of 13%."),
+		entry("approx_count_distinct", "x", "BIGINT", "An estimate of `count(DISTINCT x)` in at most 1 KiB, with a typical error of 3%."),
 	}
 }
 

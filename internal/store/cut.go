@@ -13,8 +13,8 @@ type Cut struct {
 	Time int64 `json:",omitempty"`
 	// Source is the lineage of the rows' source, and is empty for a cut by time.
 	Source string `json:",omitempty"`
-	// Offsets is, for each partition, the first that is after the cut. A partition
-	// that is not listed is wholly after it.
+	// Offsets is, for each partition (for a union, each [vector.Lane]), the first that
+	// is after the cut. One that is not listed is wholly after it.
 	Offsets []int64 `json:",omitempty"`
 }
 
@@ -26,8 +26,8 @@ func (c *Cut) Holds(order []*vector.Vector, row int) bool {
 	if !c.ByOffset() {
 		return order[0].Ints[row] <= c.Time
 	}
-	partition := order[1].Ints[row]
-	return partition < int64(len(c.Offsets)) && order[2].Ints[row] < c.Offsets[partition]
+	lane := vector.Lane(order[1].Ints[row]).Index()
+	return lane < len(c.Offsets) && order[2].Ints[row] < c.Offsets[lane]
 }
 
 // Covers reports whether all that is before another cut of the same kind is before c.
@@ -76,7 +76,7 @@ func Earlier(a, b *Cut) *Cut {
 }
 
 // BackfillCut returns the cut before which results are made of the input of the
-// first start. They come from some sources, or row by row from one of a lineage.
+// first start. They come from some sources, row by row if they have a lineage.
 // A row that is final after a step is on the same side of it ever after.
 func BackfillCut(at *Step, sources []int, lineage string) *Cut {
 	if lineage == "" {
@@ -86,9 +86,23 @@ func BackfillCut(at *Step, sources []int, lineage string) *Cut {
 		}
 		return cut
 	}
+	return OffsetCut(lineage, sources, func(source int) (offsets []int64) {
+		for _, p := range at.Sources[source].Partitions {
+			offsets = append(offsets, p.InitialEnd)
+		}
+		return offsets
+	})
+}
+
+// OffsetCut returns a cut of row-by-row results, given each of their sources' offsets by partition.
+func OffsetCut(lineage string, sources []int, offsets func(source int) []int64) *Cut {
 	cut := &Cut{Source: lineage}
-	for _, p := range at.Sources[sources[0]].Partitions {
-		cut.Offsets = append(cut.Offsets, p.InitialEnd)
+	for i, source := range sources {
+		for partition, offset := range offsets(source) {
+			lane := vector.LaneOf(i, len(sources), partition).Index()
+			cut.Offsets = append(cut.Offsets, make([]int64, max(lane+1-len(cut.Offsets), 0))...)
+			cut.Offsets[lane] = offset
+		}
 	}
 	return cut
 }

@@ -43,9 +43,8 @@ type Shape struct {
 	Columns        []vector.Field
 	Order          []vector.Type
 	Key            []int
-	// Source and Lineage are those of row-by-row results.
-	SourceIndex int
-	Lineage     string
+	// Lineage is that of the sources of row-by-row results.
+	Lineage string
 	// Sources is those that its rows come from, and Sink its declaration.
 	Sources []int
 	Sink    *plan.Sink
@@ -109,15 +108,15 @@ func NewEdition(version *store.Version, d *store.Definition, origin *store.Origi
 			Timing: plan.TimingOf(sink.Input), Version: version.Number, Index: i, Node: sink.Input, Sink: sink,
 			Columns: sink.Columns, Order: graph.SinkOrder(i), Key: d.Keys[i],
 		}
-		if s.SourceIndex = slices.Index(p.Sources, s.Source); s.Source != nil {
-			s.Lineage = origin.Sources[s.SourceIndex]
-		}
 		read := map[*plan.Source]int64{}
 		plan.Need(sink.Input, 0, read)
 		for index, source := range p.Sources {
 			if _, reads := read[source]; reads {
 				s.Sources, s.Clocks = append(s.Sources, index), s.Clocks+plan.ClockRule(source)+"\n"
 			}
+		}
+		if s.Source != nil {
+			s.Lineage = strings.Join(plan.Pick(origin.Sources, s.Sources), "+")
 		}
 		e.Shapes = append(e.Shapes, s)
 	}
@@ -168,7 +167,7 @@ func (l *Library) Shapes(versions []int, sink string) (shapes []*Shape, err erro
 // Closed returns the cut before which every result is final, after a step.
 func (s *Shape) Closed(at *store.Step) *store.Cut {
 	if s.Source != nil {
-		return &store.Cut{Source: s.Lineage, Offsets: at.Sources[s.SourceIndex].Offsets()}
+		return store.OffsetCut(s.Lineage, s.Sources, func(source int) []int64 { return at.Sources[source].Offsets() })
 	}
 	return &store.Cut{Time: s.Timing.Closed(at.Reached[s.Index])}
 }

@@ -69,7 +69,7 @@ func shapes() []shape {
 		{name: "lookup", query: lookupQuery, duckdb: lookupDuckDB, lookup: true, speedup: 1.5},
 		{name: "join", query: joinQuery, join: true, speedup: 1.5},
 		{name: "start-up", query: byMerchant, duckdb: byMerchantDuckDB, tiny: true},
-	}, aggregateShapes(), windowShapes(), changelogShapes(), joinShapes())
+	}, aggregateShapes(), windowShapes(), changelogShapes(), joinShapes(), overShapes())
 }
 
 func (s shape) repriseFile() string { return s.name + ".sql" }

@@ -155,13 +155,13 @@ func nth(words []int64, place int) int64 {
 }
 
 // interpolate stores the value that is a share of the way through a pair. Each
-// type rounds as it does in DuckDB.
+// type rounds as it does in DuckDB, and math.FMA is the same on every machine.
 func interpolate(pair *vector.Vector, share float64, out *vector.Vector, row int) {
 	switch {
 	case vector.Compare(pair, 0, pair, 1) == 0:
 		out.Set(row, pair, 0)
 	case pair.Layout() == vector.Floats:
-		x := float64(pair.Floats[0]*(1-share)) + float64(pair.Floats[1]*share)
+		x := math.FMA(pair.Floats[0], 1-share, pair.Floats[1]*share)
 		if out.Floats[row] = x; pair.Type.Kind == vector.Float {
 			out.Floats[row] = float64(float32(x))
 		}
@@ -170,13 +170,11 @@ func interpolate(pair *vector.Vector, share float64, out *vector.Vector, row int
 		gap, _ := new(big.Int).Sub(pair.Wides[1].Big(), low).Float64()
 		part, _ := big.NewFloat(gap * share).Int(nil)
 		out.Wides[row], _ = vector.FromBig(part.Add(part, low))
+	case pair.Type.Kind == vector.Decimal:
+		low, high := float64(pair.Ints[0]), float64(pair.Ints[1])
+		out.Ints[row] = min(max(int64(math.FMA(high-low, share, low)), pair.Ints[0]), pair.Ints[1])
 	default:
-		low, high := pair.Ints[0], pair.Ints[1]
-		part := float64(float64(uint64(high-low)) * share)
-		if pair.Type.Kind == vector.Decimal {
-			out.Ints[row] = min(max(int64(float64(low)+part), low), high)
-		} else {
-			out.Ints[row] = low + int64(uint64(math.Round(part)))
-		}
+		gap := float64(uint64(pair.Ints[1] - pair.Ints[0]))
+		out.Ints[row] = pair.Ints[0] + int64(uint64(math.Round(gap*share)))
 	}
 }

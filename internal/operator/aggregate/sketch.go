@@ -11,16 +11,20 @@ import (
 // sketch is a HyperLogLog of one-byte registers. Its size, hash and estimator
 // (Ertl's, from "New cardinality estimation algorithms for HyperLogLog sketches")
 // give DuckDB's values, except for intervals and nested types.
-type sketch struct{}
+//
+// Its block lists the registers that are set, each as two bytes of index and
+// rank, until there are more than a few. Then it holds them all.
+type sketch struct{ oneBlock }
 
 const (
-	registerBits = 6
+	registerBits = 10
+	fewRegisters = 32
 	registers    = 1 << registerBits
 	rankBits     = 64 - registerBits
 	mixFactor    = 0xd6e8feb86659fd93
 )
 
-func (sketch) width() int { return registers / wordBytes }
+func (sketch) width() int { return blockWidth }
 
 func mix(x uint64) uint64 {
 	x = (x ^ x>>32) * mixFactor
@@ -64,23 +68,50 @@ func integerMask(t vector.Type) uint64 {
 	return math.MaxUint64
 }
 
-func register(words []uint64, index uint64) uint64 {
-	return words[index/wordBytes] >> (index % wordBytes * 8) & math.MaxUint8
-}
-
-func raise(words []uint64, index, rank uint64) {
-	if held := register(words, index); rank > held {
-		words[index/wordBytes] += (rank - held) << (index % wordBytes * 8)
+// eachRegister visits the registers that are set.
+func eachRegister(data []byte, visit func(index uint16, rank byte)) {
+	if len(data) < registers {
+		for ; len(data) > 0; data = data[2:] {
+			entry := binary.LittleEndian.Uint16(data)
+			visit(entry%registers, byte(entry/registers))
+		}
+		return
+	}
+	for index, rank := range data {
+		if rank != 0 {
+			visit(uint16(index), rank)
+		}
 	}
 }
 
-func observe(words []uint64, hash uint64) {
-	raise(words, hash%registers, uint64(bits.TrailingZeros64(hash>>registerBits|1<<rankBits)+1))
+// raise makes a register at least rank.
+func raise(s *States, b block, index uint16, rank byte) {
+	data, entry := b.bytes(s), uint16(rank)*registers+index
+	if len(data) == registers {
+		data[index] = max(data[index], rank)
+		return
+	}
+	for rest := data; len(rest) > 0; rest = rest[2:] {
+		if held := binary.LittleEndian.Uint16(rest); held%registers == index {
+			binary.LittleEndian.PutUint16(rest, max(held, entry))
+			return
+		}
+	}
+	binary.LittleEndian.PutUint16(b.extend(s, 2), entry)
+	if len(data) == 2*fewRegisters {
+		var all [registers]byte
+		eachRegister(b.bytes(s), func(index uint16, rank byte) { all[index] = rank })
+		b.set(s, all[:])
+	}
+}
+
+func observe(c cells, group uint32, hash uint64) {
+	raise(c.States, c.of(group), uint16(hash%registers), byte(bits.TrailingZeros64(hash>>registerBits|1<<rankBits)+1))
 }
 
 func (sketch) update(c cells, groups []uint32, argument *vector.Vector) {
 	if kind := argument.Type.Kind; kind == vector.Interval || kind.IsNested() {
-		eachKey(argument, func(row int, key []byte) { observe(c.of(groups[row]), hashText(vector.View(key))) })
+		eachKey(argument, func(row int, key []byte) { observe(c, groups[row], hashText(vector.View(key))) })
 		return
 	}
 	mask := integerMask(argument.Type)
@@ -88,37 +119,28 @@ func (sketch) update(c cells, groups []uint32, argument *vector.Vector) {
 		if argument.IsNull(row) {
 			continue
 		}
-		switch words := c.of(group); argument.Layout() {
+		switch argument.Layout() {
 		case vector.Ints:
-			observe(words, mix(uint64(argument.Ints[row])&mask))
+			observe(c, group, mix(uint64(argument.Ints[row])&mask))
 		case vector.Floats:
-			observe(words, hashFloat(argument.Floats[row], argument.Type.Kind == vector.Float))
+			observe(c, group, hashFloat(argument.Floats[row], argument.Type.Kind == vector.Float))
 		case vector.Wides:
-			observe(words, mix(argument.Wides[row].Lo)^mix(uint64(argument.Wides[row].Hi)))
+			observe(c, group, mix(argument.Wides[row].Lo)^mix(uint64(argument.Wides[row].Hi)))
 		default:
-			observe(words, hashText(argument.Strings[row]))
+			observe(c, group, hashText(argument.Strings[row]))
 		}
 	}
 }
 
 func (sketch) merge(dst cells, to []uint32, src cells, from []uint32) {
 	for i, group := range to {
-		words := dst.of(group)
-		for j, other := range src.of(from[i])[:registers/wordBytes] {
-			// Ranks are below 128, so each byte's top bit can take its comparison.
-			const tops = 0x8080808080808080
-			keep := ((words[j] | tops) - other) & tops >> 7 * math.MaxUint8
-			words[j] = words[j]&keep | other&^keep
-		}
+		eachRegister(block(src.of(from[i])).bytes(src.States), func(index uint16, rank byte) { raise(dst.States, dst.of(group), index, rank) })
 	}
 }
 
 func (sketch) finish(c cells, group uint32, out *vector.Vector, row int) bool {
-	var counts [rankBits + 2]float64
-	words := c.of(group)
-	for index := range uint64(registers) {
-		counts[register(words, index)]++
-	}
+	counts := [rankBits + 2]float64{registers} // of the registers, by rank
+	eachRegister(block(c.of(group)).bytes(c.States), func(_ uint16, rank byte) { counts[0], counts[rank] = counts[0]-1, counts[rank]+1 })
 	z := float64(registers * fullCorrection(1-counts[rankBits+1]/registers))
 	for rank := rankBits; rank > 0; rank-- {
 		z = float64((z + counts[rank]) / 2)

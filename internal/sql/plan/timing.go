@@ -68,7 +68,7 @@ func TimingOf(node Node) Timing {
 		if join.Exists {
 			between = " tested against "
 		}
-		return Timing{Pairing: timeRule(join.Sides[0].Input) + between + timeRule(join.Sides[1].Input), Reach: reach(join)}
+		return Timing{Pairing: join.Sides[0].timeRule() + between + join.Sides[1].timeRule(), Reach: reach(join)}
 	}
 }
 
@@ -97,9 +97,7 @@ func timeRule(node Node) string {
 	case *HistoryJoin:
 		return n.pairing()
 	case *IntervalJoin:
-		if rule = append(rule, fmt.Sprint("join ", reach(n))); n.Exists {
-			rule = append(rule, "exists")
-		}
+		return fmt.Sprintf("join %v of (%s)", reach(n), TimingOf(n).Pairing)
 	}
 	for _, input := range node.Inputs() {
 		rule = append(rule, timeRule(input))
