@@ -88,6 +88,15 @@ func closed(signal <-chan struct{}) bool {
 
 // advance moves an outlet that has been sent its feed on to its next stage.
 func (c *Courier) advance(ctx context.Context, o *store.Outlet) error {
+	if end := o.CorrectedEnd(); o.Correcting() {
+		err := c.update(func(_ *store.Catalog, o *store.Outlet) error {
+			o.Corrected = end
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
 	switch o.Stage {
 	case store.Closing:
 		if err := c.Publisher.Close(); err != nil {
@@ -191,12 +200,17 @@ func (c *Courier) conduct() (pause time.Duration, err error) {
 	if moved, err := c.discharge(&trial); err != nil || !moved {
 		return 0, err
 	}
-	return 0, c.update(func(_ *store.Catalog, o *store.Outlet) (err error) {
+	err = c.update(func(_ *store.Catalog, o *store.Outlet) (err error) {
 		if Active(o) {
 			_, err = c.discharge(o)
 		}
 		return err
 	})
+	if err != nil || !restating(c.outlet()) {
+		return 0, err
+	}
+	// An effect's restatement waits behind the old version's duty, and live rows behind that.
+	return c.conduct()
 }
 
 func (c *Courier) restateSome(o *store.Outlet) error {

@@ -114,6 +114,8 @@ const Open = -1
 type Span struct {
 	Version  int
 	From, To int64
+	// As is the versions whose columns the rows were put in, one after another, by swaps that lost something of them.
+	As []int `json:",omitempty"`
 	// After and Until, if set, leave out the rows before the one and after the
 	// other, and Kept then counts the rest. Only a cut by offset needs them.
 	After, Until *Cut  `json:",omitempty"`
@@ -133,7 +135,7 @@ func (s Span) Rows() int64 {
 
 // Join extends s by the span that follows it, and reports whether it could.
 func (s *Span) Join(next Span) bool {
-	joins := s.Version == next.Version && s.To == next.From && !s.Filtered() && !next.Filtered()
+	joins := s.Version == next.Version && s.To == next.From && slices.Equal(s.As, next.As) && !s.Filtered() && !next.Filtered()
 	if joins {
 		s.To = next.To
 	}

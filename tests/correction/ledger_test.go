@@ -98,12 +98,27 @@ func (l *ledger) enterVersion(stored *store.Version, at moment) {
 				s.rows = l.rowsBefore(cut, since, at)
 			} else if s.second = int(cut.Time/1e6) - origin; s.second > since {
 				l.Fatalf("sink %s is cut at %s, which is after --since", q.name, timestamp(s.second))
-			} else if s.second%q.grid() != 0 || s.second%earlier.ownerAt(s.second).sinks[i].grid() != 0 {
+			} else if s.second%q.grid() != 0 || l.splitsWindow(i, earlier, s.second) {
 				continue // no sink can be right with a cut through a window
 			}
 			v.whole[q.name] = append(v.whole[q.name], s)
 		}
 	}
+}
+
+// computer returns what gives any version's results for a sink, over the input so far.
+func (l *ledger) computer(sink int) func(*version) []result {
+	computed := map[*version][]result{}
+	for _, v := range l.versions {
+		computed[v] = v.compute(&l.input, v.sinks[sink])
+	}
+	return func(v *version) []result { return computed[v] }
+}
+
+func (l *ledger) splitsWindow(sink int, published *share, second int) bool {
+	return slices.ContainsFunc(published.results(&l.input, l.computer(sink)), func(r result) bool {
+		return r.final > second && r.final-r.owner.sinks[sink].grid() < second
+	})
 }
 
 // rowsBefore turns a cut by offsets into counts, and checks that it leaves no row from a time on uncorrected.
@@ -164,10 +179,15 @@ func (l *ledger) handovers(sink int, earlier *share, next *version, grid int, mo
 			shares = append(shares, &share{owner: next, earlier: earlier, rows: m})
 			continue
 		}
-		least := max(l.live.closed(&l.input, old, m), earlier.second)
+		least := earlier.second
 		for _, whole := range next.whole[old.name] {
 			least = max(least, whole.second)
 		}
+		// A version that was still waiting for its turn has published nothing.
+		if l.unfinished && earlier.earlier != nil {
+			seconds = append(seconds, ceiling(least, grid))
+		}
+		least = max(least, l.live.closed(&l.input, old, m))
 		for _, promised := range append([]int{least}, l.accounts[old.name].promises...) {
 			seconds = append(seconds, ceiling(max(least, promised), grid))
 		}
@@ -186,19 +206,18 @@ func (l *ledger) audit(sink int) {
 	if err != nil {
 		l.Fatalf("sink %s: %v", q.name, err)
 	}
+	if i := slices.IndexFunc(messages, isNeedless); i >= 0 {
+		l.Fatalf("sink %s: message %d restates a row that has not changed: %v", q.name, i, messages[i])
+	}
 	columns := []string{"window_start", "label", "n", "ids", "id", "origin", "partner", "amount"}
 	if !a.restated {
 		if got = messages; q.marks {
 			columns = append(columns, "reprise_version")
 		}
 	}
-	computed := map[*version][]result{}
-	for _, v := range l.versions {
-		computed[v] = v.compute(&l.input, v.sinks[sink])
-	}
-	nearest := "no cut is a boundary in both versions"
+	computed, nearest := l.computer(sink), "no cut is a boundary in both versions"
 	for i, s := range a.shares {
-		want := s.results(&l.input, func(v *version) []result { return computed[v] })
+		want := s.results(&l.input, computed)
 		if a.restated && q.key == recurring {
 			last := map[string]result{}
 			for _, r := range want {
@@ -206,7 +225,7 @@ func (l *ledger) audit(sink int) {
 			}
 			want = slices.Collect(maps.Values(last))
 		}
-		faults := l.compare(got, want, columns)
+		faults := compare(got, want, columns)
 		if len(faults) == 0 {
 			return
 		}
@@ -217,8 +236,7 @@ func (l *ledger) audit(sink int) {
 	l.Fatalf("sink %s is wrong in each of %d ways to own its rows; nearest is %.1500s", q.name, len(a.shares), nearest)
 }
 
-// compare lets a row that is kept from another version lack the extra column, which a swap may have dropped.
-func (l *ledger) compare(got []record, want []result, columns []string) (faults []string) {
+func compare(got []record, want []result, columns []string) (faults []string) {
 	wanted := map[string]result{}
 	for _, r := range want {
 		r.record["reprise_version"] = fmt.Sprint(r.owner.number)
@@ -229,7 +247,7 @@ func (l *ledger) compare(got []record, want []result, columns []string) (faults 
 		switch match, present := wanted[id]; {
 		case !present:
 			faults = append(faults, "stale or doubled: "+id)
-		case r["extra"] != match.record["extra"] && (r["extra"] != "" || match.owner == l.live):
+		case r["extra"] != match.record["extra"]:
 			faults = append(faults, "wrong columns: "+id)
 		}
 		delete(wanted, id)
