@@ -70,6 +70,8 @@ func (a *Assign) Push(worker, _ int, b *vector.Batch) {
 func (a *Assign) flush(worker int, b *vector.Batch) {
 	c := a.copies[worker]
 	c.taken.Take(b, c.rows)
+	c.start.Resize(len(c.rows))
+	c.end.Resize(len(c.rows))
 	c.out = vector.Batch{
 		Len:     c.taken.Len,
 		Columns: append(append(c.out.Columns[:0], c.taken.Columns...), c.start, c.end),

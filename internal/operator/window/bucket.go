@@ -111,7 +111,7 @@ func (t *store) Bytes() int64 {
 		total += b.bytes
 	}
 	for _, p := range t.partials {
-		total += int64(p.keys.Len()) * (partialOverhead + t.aggregates.GroupBytes())
+		total += int64(p.keys.Len())*(partialOverhead+t.aggregates.GroupBytes()) + p.states.HeapBytes()
 	}
 	return total
 }

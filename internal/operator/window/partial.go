@@ -16,6 +16,8 @@ const (
 	// Workers hand their groups to the buckets when a window closes or they hold
 	// this many each. The more there are, the fewer cache misses each costs.
 	maxPartialGroups = 160 << 10
+	// They also do so once they hold this many bytes of values, which are copied when they do.
+	maxPartialHeap = 8 << 20
 )
 
 // partial is what one worker has aggregated since the buckets last took it.

@@ -50,7 +50,9 @@ func (t *store) earliest() int64 {
 // sweep hands the workers' groups to the buckets, if a window is due or they have
 // too many. It visits each bucket when that is done, and flushes after every few.
 func (t *store) sweep(due bool, visit func(worker, number int), flush func(worker int)) error {
-	if !due && !slices.ContainsFunc(t.partials, func(p *partial) bool { return p.keys.Len() >= maxPartialGroups }) {
+	if !due && !slices.ContainsFunc(t.partials, func(p *partial) bool {
+		return p.keys.Len() >= maxPartialGroups || p.states.HeapBytes() >= maxPartialHeap
+	}) {
 		return nil
 	}
 	defer t.resetPartials()

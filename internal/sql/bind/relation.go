@@ -117,10 +117,6 @@ type timing struct {
 	window plan.Window
 }
 
-func windowTimings(o *origin, lag, size int64) (start, end timing) {
-	return timing{size: size}.bounds(o, lag)
-}
-
 // bounds returns the timings of the start and end of windows like t's, made from a time that lags so much.
 func (t timing) bounds(o *origin, lag int64) (start, end timing) {
 	end = timing{origin: o, lag: lag, size: t.size, bound: endBound, originLag: lag, window: t.window}
