@@ -3,13 +3,24 @@ package function
 // unknown explains why a name is not in the table.
 func unknown(name string) error {
 	switch name {
-	case "random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid":
-		return invalid("%s() is not supported: a replay must give the same result", name).
-			WithHint("derive the value from the row instead, as in md5(id::VARCHAR)")
+	case "random", "uuid", "uuidv4", "gen_random_uuid":
+		return invalid("%s() takes no arguments, and needs the identity of a row, which it does not have here", name).
+			WithHint("select it in a view and use that column, or derive a value as in md5(id::VARCHAR)")
+	case "uuidv7":
+		return invalid("uuidv7() is not supported: it reads the clock, and a replay must give the same result").WithHint("use uuid()")
 	case "now", "today", "current_timestamp", "current_date", "current_time", "localtimestamp", "localtime",
 		"get_current_timestamp", "transaction_timestamp", "proctime":
 		return invalid("%s() is not supported: a replay must give the same result", name).
 			WithHint("use the row's event time, or window_end, instead")
+	case "row_number", "rank", "dense_rank", "lag", "lead", "first_value", "last_value":
+		return invalid("%s needs an OVER clause", name).WithHint("add OVER (PARTITION BY key ORDER BY time_column)")
+	case "hash":
+		return invalid("hash() is not supported: its values are DuckDB's own, and change between its releases").
+			WithHint("use md5(x::VARCHAR) or, for a number, ('0x' || left(md5(x::VARCHAR), 15))::BIGINT")
+	case "row", "struct_insert":
+		return invalid("%s() is not supported", name).WithHint("name every field, as in {'a': s.a, 'b': 1}")
+	case "date_format", "to_char":
+		return invalid("there is no function named %s", name).WithHint("%s", "use strftime, as in strftime(t, '%Y-%m-%d %H:%M')")
 	case "approx_quantile", "corr", "covar_pop", "covar_samp", "product", "histogram",
 		"bit_and", "bit_or", "bit_xor", "geomean", "skewness", "kurtosis", "entropy", "mad":
 		return invalid("the aggregate %s is not supported", name).WithHint("docs/functions.md lists the aggregates")

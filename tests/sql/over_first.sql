@@ -1,4 +1,4 @@
--- The first rows of each key.
+-- The first rows of each key, and the last.
 
 CREATE SOURCE orders (
   order_id BIGINT, ts TIMESTAMP, merchant VARCHAR, status VARCHAR, qty INTEGER, amount DECIMAL(12,2), weight DOUBLE,
@@ -14,3 +14,10 @@ SELECT DISTINCT ON (1, status) amount > 50 AS large, status, order_id FROM order
 
 CREATE SINK second WITH (connector = 'file', path = 'out/second', format = 'csv') AS
 SELECT order_id, status FROM orders QUALIFY dense_rank() OVER (PARTITION BY merchant, status ORDER BY ts) = 2;
+
+CREATE VIEW latest AS
+SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY merchant, qty ORDER BY ts DESC, order_id) AS n FROM orders) WHERE n = 1;
+
+CREATE SINK recent WITH (connector = 'file', path = 'out/recent', format = 'csv') AS
+SELECT merchant, count(*) AS n, sum(amount) AS total
+FROM (SELECT * FROM latest QUALIFY row_number() OVER (PARTITION BY merchant ORDER BY ts DESC, order_id) <= 3) GROUP BY merchant;

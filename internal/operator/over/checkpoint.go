@@ -1,6 +1,8 @@
 package over
 
 import (
+	"errors"
+
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/state"
 	"github.com/reprise/reprise/vector"
@@ -15,7 +17,7 @@ const (
 // Tables implements [operator.Stateful].
 func (o *Over) Tables(offer func(state.Table)) {
 	for number, b := range o.buckets {
-		if len(b.waiting.waiting) > 0 {
+		if b.waiting.identity = len(o.Inputs[0].Order); len(b.waiting.waiting) > 0 {
 			offer(state.Table{Address: state.Address{Bucket: number, Slice: waitingSlice}, Changed: b.waiting.changed, Append: state.Coded(b.waiting.code)})
 		}
 		if b.table.keys.Len() > 0 {
@@ -33,7 +35,11 @@ func (o *Over) Restore(address state.Address, data []byte) error {
 		return b.spilled.Restore(address, data)
 	}
 	if address.Slice == waitingSlice {
-		return codec.Decode(data, b.waiting.code)
+		err := codec.Decode(data, b.waiting.code)
+		if err == nil && b.waiting.identity != len(o.Inputs[0].Order) {
+			return errors.New("the rows that OVER holds were made by another kind of input")
+		}
+		return err
 	}
 	return codec.Decode(data, b.table.code)
 }

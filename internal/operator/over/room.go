@@ -13,6 +13,8 @@ type room struct {
 	waiting order.Heap // each one's time and number
 	kept    int        // how many were left by the last rebuilding
 	changed bool
+	// identity is the length of the rows' order key, which a plan does not know, so that state is not carried to where it differs.
+	identity int
 }
 
 // sortOut lists a bucket's rows whose time is at most last in w.due, and its other new rows in w.later.
@@ -71,6 +73,7 @@ func (o *Over) hold(w *worker, r *room) {
 func (r *room) code(c *codec.Coder) {
 	r.rows.Code(c)
 	codec.Int(c, &r.stored)
+	codec.Int(c, &r.identity)
 	codec.Slice(c, (*[]order.Item)(&r.waiting), func(item *order.Item, c *codec.Coder) {
 		codec.Int(c, &item.Key)
 		codec.Word(c, &item.Value)

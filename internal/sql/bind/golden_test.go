@@ -129,8 +129,12 @@ func FuzzCompile(f *testing.F) {
 
 func describeState(out *strings.Builder, node plan.Node) {
 	switch n := node.(type) {
+	case *plan.Over:
+		fmt.Fprintf(out, "judges %t. %s\n", n.Clock.Judge, plan.Bound(n))
 	case *plan.WindowAggregate:
 		fmt.Fprintf(out, "judges %t. %s\n", n.Clock.Judge, plan.Bound(n))
+	case *plan.GroupAggregate, *plan.TopN, *plan.Retained:
+		fmt.Fprintln(out, plan.Bound(n))
 	case *plan.Windows:
 		fmt.Fprintf(out, "guards %t\n", n.Guards)
 	case *plan.Sessions, *plan.ShapedAggregate, *plan.SessionAggregate:

@@ -245,7 +245,7 @@ func (r *relation) byTime(node *plan.Over, layer []*overCall) (problem *diag.Err
 func (r *relation) checkedFrame(node *plan.Over, o *overCall) plan.Frame {
 	f := o.Frame
 	if node.Size == 0 && f.To > 0 {
-		syntax.Unsupported(o.span, "looking past the current row without a window, as lead and FOLLOWING do,",
+		syntax.Unsupported(o.span, "lead or FOLLOWING without a window",
 			"look back from the later row, as lag does, or PARTITION BY the window_end of a window")
 	}
 	timed := len(node.Order) == 1 && !node.Order[0].Descending && (node.Size == 0 || r.timingOf(o.order[0].value).origin != nil)

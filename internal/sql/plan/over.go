@@ -183,7 +183,7 @@ func (n *Over) bound() (holds, until string) {
 	case n.KeepsFirst():
 		return "Unbounded: keeps every key that it has seen.", ""
 	case len(n.Keys) == 0:
-		return "Keeps what its frames need, and each row until the watermark passes it.", ""
+		return "what its frames need, and each row", "the watermark passes " + shifted("its time", n.Clock.Lag)
 	default:
 		return "Unbounded: keeps what its frames need for every key that it has seen.", ""
 	}

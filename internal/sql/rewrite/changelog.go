@@ -13,18 +13,37 @@ func (p *pruner) groupAggregate(n plan.GroupAggregate) pruned {
 	return pruned{&n, Sequence(width(&n))}
 }
 
-// topN has only the columns in use reach the node, since it stores all that do.
-func (p *pruner) topN(n plan.TopN, needed *usage) pruned {
-	rank, stored := width(n.Input), &usage{}
-	for _, column := range slices.Concat(needed.indexes(rank), n.Keys) {
-		stored.addField(column, whole())
+// stored returns a plan for just some columns of a node, for one that stores all that it reads.
+func (p *pruner) stored(node plan.Node, wanted []int) pruned {
+	needed := &usage{}
+	for _, column := range wanted {
+		needed.addField(column, whole())
 	}
-	for _, key := range n.OrderBy {
-		stored.addField(key.Column, whole())
-	}
-	input, kept := p.prune(n.Input, stored), stored.indexes(rank)
+	return p.exactly(node, needed)
+}
+
+// exactly is prune that also drops the columns that only a filter below needed.
+func (p *pruner) exactly(node plan.Node, needed *usage) pruned {
+	input, kept := p.prune(node, needed), needed.indexes(width(node))
 	columns, picks := input.node.Output().Columns, positions(input.kept, kept)
-	n.Input = plan.NewProject(input.node, plan.Pick(plan.Names(columns), picks), plan.Pick(plan.References(columns), picks))
+	return pruned{plan.NewProject(input.node, plan.Pick(plan.Names(columns), picks), plan.Pick(plan.References(columns), picks)), kept}
+}
+
+func (p *pruner) retained(n plan.Retained, needed *usage) pruned {
+	input := p.stored(n.Input, needed.indexes(width(&n)))
+	n.Input = input.node
+	return pruned{plan.Describe(&n), input.kept}
+}
+
+func (p *pruner) topN(n plan.TopN, needed *usage) pruned {
+	rank := width(n.Input)
+	wanted := slices.Concat(needed.indexes(rank), n.Keys)
+	for _, key := range n.OrderBy {
+		wanted = append(wanted, key.Column)
+	}
+	input := p.stored(n.Input, wanted)
+	kept := input.kept
+	n.Input = input.node
 	n.Keys, n.OrderBy = positions(kept, n.Keys), slices.Clone(n.OrderBy)
 	for i, key := range n.OrderBy {
 		n.OrderBy[i].Column = position(kept, key.Column)

@@ -60,10 +60,9 @@ func (p *pruner) over(over plan.Over, needed *usage) pruned {
 			read.addField(column, whole())
 		}
 	}
-	// The node holds all of its input, so drop what only a filter below needed.
-	input, kept := p.prune(over.Input, read), read.indexes(split)
-	fields, picks := input.node.Output().Columns, positions(input.kept, kept)
-	over.Input = plan.NewProject(input.node, plan.Pick(plan.Names(fields), picks), plan.Pick(plan.References(fields), picks))
+	input := p.exactly(over.Input, read)
+	kept := input.kept
+	over.Input = input.node
 	moved := func(column int) int {
 		if column < 0 {
 			return column
