@@ -101,6 +101,8 @@ func (g *Graph) newOperator(node plan.Node, wiring operator.Wiring) operator.Ope
 		return changelog.NewGroups(node, wiring)
 	case *plan.TopN:
 		return changelog.NewTop(node, wiring)
+	case *plan.Retained:
+		return changelog.NewRetained(node, wiring)
 	case *plan.Entries:
 		return changelog.NewEntries(node, wiring)
 	case *plan.Union:

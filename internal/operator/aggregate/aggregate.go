@@ -14,7 +14,6 @@ import (
 type States struct {
 	words []uint64
 	heap  []byte // what does not fit in words, which refer to it by offset
-	swept int    // the size of the heap when it last had no garbage
 }
 
 // Reset removes every group and keeps the memory.
@@ -22,6 +21,9 @@ func (s *States) Reset() { s.words, s.heap = s.words[:0], s.heap[:0] }
 
 // Bytes returns how much memory s holds.
 func (s *States) Bytes() int64 { return int64(8*cap(s.words) + cap(s.heap)) }
+
+// HeapBytes returns how much its groups hold beyond [Set.GroupBytes] each.
+func (s *States) HeapBytes() int64 { return int64(len(s.heap)) }
 
 // Warm reads the states into the cache, as [vector.Warm] does.
 func (s *States) Warm() { vector.Warm(s.words) }
@@ -57,7 +59,6 @@ type call struct {
 	accumulator
 	plan.Aggregate
 	offset int
-	mover  mover // nil if it has nothing in the heap
 }
 
 // A Set is the aggregates of one query. It is safe for concurrent use.
@@ -75,7 +76,6 @@ func NewSet(aggregates []plan.Aggregate, input []vector.Field) *Set {
 			argument = input[a.Argument].Type
 		}
 		c := call{accumulator: newAccumulator(a, argument), Aggregate: a, offset: set.stride}
-		c.mover, _ = c.accumulator.(mover)
 		set.calls, set.stride = append(set.calls, c), set.stride+c.width()
 	}
 	return set
@@ -129,9 +129,6 @@ func (set *Set) Grow(s *States, n int) {
 	clear(s.words[old:])
 }
 
-// Clear empties one group.
-func (set *Set) Clear(s *States, group uint32) { clear(s.words[int(group)*set.stride:][:set.stride]) }
-
 // Update adds row i of the batch to groups[i]. Its order key ranks the rows.
 func (set *Set) Update(s *States, groups []uint32, b *vector.Batch) {
 	if len(groups) == 0 {
@@ -145,7 +142,6 @@ func (set *Set) Update(s *States, groups []uint32, b *vector.Batch) {
 		}
 		c.update(cells{s, c.offset, set.stride, b}, groups, argument)
 	}
-	set.sweep(s)
 }
 
 // Merge adds group from[i] of src to group to[i] of dst, in that order. It
@@ -155,12 +151,11 @@ func (set *Set) Merge(dst *States, to []uint32, src *States, from []uint32) {
 		c := &set.calls[i]
 		c.merge(set.cells(dst, c), to, set.cells(src, c), from)
 	}
-	set.sweep(dst)
 }
 
 // Finish stores a group's results in an existing row of out, one vector for
 // each aggregate. If one is out of range, it adds the row to failures. The
-// results do not point into s, and the group can take more rows.
+// results do not point into s, and the group can take more rows. It may change s.
 func (set *Set) Finish(s *States, group uint32, out []*vector.Vector, row int, failures []expr.Failure) []expr.Failure {
 	reason := ""
 	for i := range set.calls {

@@ -14,7 +14,6 @@ import (
 // collect is list and string_agg. Its block is a log of rows in no order, each
 // three fields: the rank, the value, and with DISTINCT the value as a key.
 type collect struct {
-	oneBlock
 	ranking
 	distinct, joins bool
 	separator       string

@@ -13,7 +13,7 @@ func newExtreme(argument vector.Type, direction int) accumulator {
 	if layout := argument.Layout(); layout == vector.Ints || layout == vector.Floats {
 		return wordExtreme{flip: int64(direction) >> 63}
 	}
-	return keyExtreme{direction: direction}
+	return keyExtreme{direction}
 }
 
 // wordExtreme keeps whether there is a value, and the greatest so far. For min
@@ -96,10 +96,7 @@ func storeComparable(key []byte, out *vector.Vector, row int) {
 }
 
 // keyExtreme keeps a value of any type in a block, as [appendComparable] writes it.
-type keyExtreme struct {
-	oneBlock
-	direction int
-}
+type keyExtreme struct{ direction int }
 
 func (keyExtreme) width() int { return blockWidth }
 

@@ -63,12 +63,6 @@ func widePart(s *States, state []uint64) wide {
 	return s.heapWords(state[floatRest]>>flagsBits, wideWords)
 }
 
-func (floatSum) move(s *States, state []uint64, old []byte) {
-	if rest := state[floatRest]; rest&hasWide != 0 {
-		state[floatRest] = s.adopt(old, rest>>flagsBits, wideBytes)<<flagsBits | rest&(1<<flagsBits-1)
-	}
-}
-
 func (floatSum) update(c cells, groups []uint32, argument *vector.Vector) {
 	for row, x := range argument.Floats {
 		if !argument.IsNull(row) {

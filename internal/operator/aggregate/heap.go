@@ -7,11 +7,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-const (
-	wordBytes = 8
-	// heapSlack is how large a heap may get before its garbage matters.
-	heapSlack = 4096
-)
+const wordBytes = 8
 
 // allocate returns the offset of n new zero bytes in the heap, aligned for words.
 func (s *States) allocate(n int) uint64 {
@@ -27,38 +23,8 @@ func (s *States) heapWords(offset uint64, n int) []uint64 {
 	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(data))), n)
 }
 
-// adopt copies n bytes of another heap, and returns their new offset.
-func (s *States) adopt(old []byte, offset uint64, n int) uint64 {
-	moved := s.allocate(n)
-	copy(s.heap[moved:], old[offset:][:n])
-	return moved
-}
-
-// A mover is an accumulator whose words refer to the heap.
-type mover interface {
-	// move copies to s what a group's words refer to in the old heap.
-	move(s *States, words []uint64, old []byte)
-}
-
-// sweep drops the heap's garbage whenever the heap has doubled, and grown by as
-// much as the words that must be read to find it. So it costs a constant for each byte.
-func (set *Set) sweep(s *States) {
-	if len(s.heap) <= 2*s.swept+wordBytes*len(s.words)+heapSlack {
-		return
-	}
-	old := s.heap
-	s.heap = make([]byte, 0, s.swept)
-	for first := 0; first < len(s.words); first += set.stride {
-		for i := range set.calls {
-			if c := &set.calls[i]; c.mover != nil {
-				c.mover.move(s, s.words[first+c.offset:], old)
-			}
-		}
-	}
-	s.swept = len(s.heap)
-}
-
 // A block is bytes in the heap that can grow. It is three of a group's words.
+// Its room is reused until it must double, so it leaves less garbage than it has room.
 type block []uint64
 
 // The words of a block.
@@ -99,17 +65,6 @@ func (b block) set(s *States, data []byte) {
 	b[blockLength] = 0
 	b.append(s, data)
 }
-
-func (b block) move(s *States, old []byte) {
-	if b[blockCapacity] > 0 {
-		b[blockOffset] = s.adopt(old, b[blockOffset], int(b[blockCapacity]))
-	}
-}
-
-// oneBlock is the mover of an accumulator whose words start with its only block.
-type oneBlock struct{}
-
-func (oneBlock) move(s *States, words []uint64, old []byte) { block(words).move(s, old) }
 
 // store decodes a value into an existing row, which then does not depend on the
 // heap. It returns the bytes after the value.

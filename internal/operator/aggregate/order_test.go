@@ -163,41 +163,23 @@ func TestVariancesAreExactAndRoundedOnce(t *testing.T) {
 	}
 }
 
-func TestTheHeapStaysInProportionToWhatItHolds(t *testing.T) {
-	text, double := vector.New(vector.Of(vector.Varchar)), vector.Of(vector.Double)
-	text.Resize(2)
-	_, fields := numbered(0, text, doubles(0, 0))
-	calls := []plan.Aggregate{
-		{Function: "last", Type: text.Type}, {Function: "max", Type: text.Type}, {Function: "mode", Type: text.Type},
-		{Function: "string_agg", Type: text.Type, Distinct: true}, {Function: "quantile_disc", Type: text.Type, Distinct: true, Fractions: []float64{1}},
-		{Function: "sum", Argument: 1, Type: double}, {Function: "var_pop", Argument: 1, Type: double},
-	}
-	set := NewSet(calls, fields)
-	var states, fresh States
-	set.Grow(&states, 2)
-	set.Grow(&fresh, 1)
-	for round := range 3000 {
-		text.Strings[0], text.Strings[1] = strings.Repeat("k", round%20), strings.Repeat("x", round%500)
-		x := math.Ldexp(1, round%600-300)
-		b, _ := numbered(2*round, text, doubles(x, x))
-		set.Clear(&states, 1)
-		set.Update(&states, []uint32{0, 1}, b)
-		b.Resize(1)
-		fresh.swept = math.MaxInt32 // so that it is never swept
-		set.Update(&fresh, []uint32{0}, b)
-		text.Resize(2)
-	}
-	if size := len(states.heap); size > 32<<10 {
-		t.Errorf("the heap has grown to %d bytes", size)
-	}
-	var out []*vector.Vector
-	for _, a := range calls {
-		out = append(out, vector.New(a.Type))
-		out[len(out)-1].Resize(2)
-	}
-	set.Finish(&states, 0, out, 0, nil)
-	set.Finish(&fresh, 0, out, 1, nil)
-	if vector.CompareRows(out, 0, out, 1) != 0 {
-		t.Error("sweeping changed a result")
+func TestALongLivedGroupHoldsLittleMoreThanItNeeds(t *testing.T) {
+	text := vector.New(vector.Of(vector.Varchar))
+	text.Resize(1)
+	b, fields := numbered(0, text)
+	for _, a := range []plan.Aggregate{
+		{Function: "last"}, {Function: "max"}, {Function: "mode"},
+		{Function: "string_agg", Distinct: true}, {Function: "quantile_disc", Distinct: true, Fractions: []float64{1}},
+	} {
+		set := NewSet([]plan.Aggregate{a}, fields)
+		var states States
+		set.Grow(&states, 1)
+		for row := range 5000 {
+			text.Strings[0], b.Order[0].Ints[0] = strings.Repeat("k", row%20), int64(row)
+			set.Update(&states, []uint32{0}, b)
+		}
+		if size := states.HeapBytes(); size > 8<<10 {
+			t.Errorf("%s of 20 short values takes %d bytes", a.Function, size)
+		}
 	}
 }

@@ -16,7 +16,6 @@ import (
 // quantile keeps every value in a block: as a word that sorts as the value
 // does if it fits in one, and otherwise as a field.
 type quantile struct {
-	oneBlock
 	fractions                   []float64
 	listed, continuous, inWords bool
 	scratch                     sync.Pool // of *sample

@@ -64,7 +64,6 @@ func (r *ranking) takes(b *vector.Batch, row int) bool {
 // pick keeps the value of the first row, or of the last. Its words are a block
 // with that row's rank and then its value, and the length of the rank.
 type pick struct {
-	oneBlock
 	ranking
 	direction int // of a rank that replaces the one held
 }

@@ -14,7 +14,7 @@ import (
 //
 // Its block lists the registers that are set, each as two bytes of index and
 // rank, until there are more than a few. Then it holds them all.
-type sketch struct{ oneBlock }
+type sketch struct{}
 
 const (
 	registerBits = 10

@@ -102,12 +102,6 @@ func (variance) merge(dst cells, to []uint32, src cells, from []uint32) {
 	}
 }
 
-func (variance) move(s *States, words []uint64, old []byte) {
-	if words[varianceFar] != 0 {
-		words[varianceFar] = 1 + s.adopt(old, words[varianceFar]-1, farWords*wordBytes)
-	}
-}
-
 func (a variance) finish(c cells, group uint32, out *vector.Vector, row int) bool {
 	words := c.of(group)
 	count := words[varianceCount]

@@ -33,11 +33,31 @@ func (s *Sorter) SortRows(columns []*vector.Vector, n int) []int32 {
 	for row := range s.items {
 		s.items[row].Value = uint64(row)
 	}
-	s.sortFrom(0, s.items)
+	if !s.ascending(n) {
+		s.sortFrom(0, s.items)
+	}
 	for i, item := range s.items {
 		s.rows[i] = int32(item.Value)
 	}
 	return s.rows
+}
+
+// ascending reports whether the rows are plain integers that are already in
+// order, as those of one partition are.
+func (s *Sorter) ascending(n int) bool {
+	if len(s.Directions) > 0 || slices.ContainsFunc(s.order, func(v *vector.Vector) bool { return v.Layout() != vector.Ints || len(v.Nulls) > 0 }) {
+		return false
+	}
+	for row := 1; row < n; row++ {
+		for _, v := range s.order {
+			if before, after := v.Ints[row-1], v.Ints[row]; before > after {
+				return false
+			} else if before < after {
+				break
+			}
+		}
+	}
+	return true
 }
 
 // sortFrom sorts items that are equal in the columns before the given one.

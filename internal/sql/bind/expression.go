@@ -28,6 +28,8 @@ type clause struct {
 	elements map[*syntax.Call]*expr.Expr
 	// subqueries takes EXISTS and IN, and is nil where there can be none.
 	subqueries *subqueries
+	// draws takes random() and uuid(), and is nil where there can be none.
+	draws *draws
 }
 
 func (b *binder) in(s *scope, name string) clause { return clause{binder: b, scope: s, name: name} }
@@ -164,6 +166,9 @@ var (
 func (c clause) call(e *syntax.Call) *expr.Expr {
 	if e.Function == "unnest" {
 		return c.element(e)
+	}
+	if value := c.draw(e); value != nil {
+		return value
 	}
 	if function.IsAggregate(e.Function) {
 		return c.aggregate(e)

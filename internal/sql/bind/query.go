@@ -49,9 +49,10 @@ func (b *binder) query(q *syntax.Select, names *catalog, renames []syntax.Identi
 	q = withImpliedGroup(q)
 	from := b.table(q.From, names)
 	c := b.in(from.scope, "WHERE")
-	c.items = c.expand(q.Items)
+	c.items, c.draws = c.expand(q.Items), new(draws)
 	rows := c.unnestItems(q.Unnests, c.where(q.Where, from, names))
-	c = c.allowOver(q)
+	c.draws.requireIdentity(rows)
+	c, *c.draws = c.allowOver(q), nil
 
 	var selected outputs
 	if q.GroupBy != nil {
@@ -66,6 +67,7 @@ func (b *binder) query(q *syntax.Select, names *catalog, renames []syntax.Identi
 		selected.names = append(selected.names, c.label(it))
 	}
 	rows, selected = c.qualify(q, rows, selected)
+	c.draws.requireIdentity(rows)
 	rename(selected.names, renames)
 	disambiguate(selected.names)
 	return b.distinct(q, rows.project(selected))

@@ -19,6 +19,9 @@ func Filter(input plan.Node, conjuncts []*expr.Expr) plan.Node {
 	if len(conjuncts) == 0 {
 		return input
 	}
+	if i := slices.IndexFunc(conjuncts, (*expr.Expr).Draws); i >= 0 {
+		return plan.Describe(&plan.Filter{Input: Filter(input, conjuncts[:i]), Condition: And(conjuncts[i:])})
+	}
 	switch n := input.(type) {
 	case *plan.Filter:
 		// AND goes on past a NULL, so a conjunct that can fail would see more

@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/reprise/reprise/internal/diag"
+import (
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/vector"
+)
 
 // function consumes what follows "name(".
 func (p *parser) function(name Identifier) Expr {
@@ -16,6 +19,12 @@ func (p *parser) function(name Identifier) Expr {
 		return p.position(start)
 	case "struct_pack":
 		return p.structLiteral(start, ":=", ")")
+	case "date":
+		value := p.expression()
+		p.expect(")")
+		return &Cast{Place: p.since(start), Value: value, Type: Type{Place{start}, vector.Of(vector.Date), "DATE"}}
+	case "list_transform", "list_apply", "list_filter", "list_reduce", "array_transform", "array_apply", "array_filter", "array_reduce":
+		Unsupported(start, "a function that takes a lambda", "take the list apart with UNNEST")
 	case "ifnull":
 		name.Name = "coalesce"
 	case "unnest":
