@@ -3,6 +3,8 @@ package cli
 import (
 	"io"
 	"math"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -24,7 +26,7 @@ type runCommand struct {
 type resources struct {
 	Workers            *int           `placeholder:"N" help:"How many cores to use (all)."`
 	CheckpointInterval *time.Duration `placeholder:"D" help:"How much work a restart may have to redo (10s)."`
-	Memory             *string        `placeholder:"SIZE" help:"What a version's open windows and joins may hold (4GiB)."`
+	Memory             *string        `placeholder:"SIZE" help:"What a version's state may hold in memory (4GiB)."`
 }
 
 func (c *runCommand) Run(in *invocation) error {
@@ -74,8 +76,18 @@ func (c *resources) options(options reprise.Options) (reprise.Options, error) {
 			return options, diag.New(diag.Invalid, "--memory %s is not a size, such as 512MiB or 8GiB", *c.Memory)
 		}
 		options.Memory = int64(bytes)
+		limitHeap(options.Memory)
 	}
 	return options, nil
+}
+
+// limitHeap has the collector work harder, instead of letting garbage double the
+// heap, once that is well past the room for state. GOMEMLIMIT overrides it.
+func limitHeap(memory int64) {
+	const buffers = 128 << 20
+	if memory < math.MaxInt64/2 && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memory + memory/2 + buffers)
+	}
 }
 
 func (c *runCommand) runOptions() reprise.RunOptions {

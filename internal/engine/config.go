@@ -25,6 +25,8 @@ const (
 	defaultChunkBytes  = 512 << 10
 	stepBytesPerWorker = 6 << 20
 	followerStepBytes  = 2 << 20 // for each worker
+	minStepBytes       = 1 << 20
+	memoryPerStepByte  = 64
 	maxStepBytes       = 256 << 20
 )
 
@@ -72,6 +74,10 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	c.State = cmp.Or(c.State, DefaultState)
 	c.Workers = cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
+	if c.Memory > 0 {
+		// A step's rows and results take many times its bytes, on top of the state.
+		c.StepBytes = cmp.Or(c.StepBytes, min(c.Workers*stepBytesPerWorker, maxStepBytes, max(int(c.Memory/memoryPerStepByte), minStepBytes)))
+	}
 	c.Memory = cmp.Or(c.Memory, DefaultMemory)
 	c.ResultBytes = cmp.Or(c.ResultBytes, max(c.Memory, 1<<30))
 	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, DefaultCheckpointInterval)

@@ -26,14 +26,14 @@ func (g *Graph) SpillTo(disk state.Disk, memory int64) {
 // SpillErr returns the first error of that disk, after which no result or table can be trusted.
 func (g *Graph) SpillErr() error { return g.spill.Err() }
 
-// relieve spills all that can be once the state takes half of the memory, which
-// leaves room for tables to grow and for the collector. If windows and joins take
-// most of that, it waits until there is enough to be worth a run.
+// relieve spills all that can be once the state takes a quarter of the memory: tables
+// double in a step, and the collector doubles that. If windows and joins take
+// most of it, it waits until there is enough to be worth a run.
 func (g *Graph) relieve() error {
-	const leastShare = 8
+	const share, leastShare = 4, 8
 	held := g.Bytes()
 	g.settled = min(g.settled, held)
-	if g.memory == 0 || held <= g.memory/2 || held <= g.memory && held-g.settled < g.memory/leastShare {
+	if g.memory == 0 || held <= g.memory/share || held <= g.memory && held-g.settled < g.memory/leastShare {
 		return g.spill.Err()
 	}
 	err := work.Each(g.workers, state.Buckets, func(_, bucket int) error {

@@ -3,17 +3,18 @@ package state
 // A Map is one bucket's table of keys and values, with no bound on its size:
 // what has been used since the last [Map.Spill] is in memory, and the rest on disk.
 type Map struct {
-	keys    Index
-	cells   []cell // by key
-	heap    []byte
-	live    int // bytes of the keys and values that are not deleted
-	saved   bool
-	cold    *Runs
+	keys  Index
+	cells []cell   // by key
+	heap  [][]byte // in segments, so that it grows without being copied
+	room  int      // bytes of all the segments
+	live  int      // bytes of the keys and values that are not deleted
+	saved bool
+	cold  *Runs
 }
 
 // A cell is where a value is in the heap.
 type cell struct {
-	offset           int
+	segment, offset  uint32
 	length, capacity uint32
 }
 
@@ -23,7 +24,11 @@ const cellBytes = 16
 func NewMap(spill *Spill, number int) *Map { return &Map{cold: NewRuns(spill, number)} }
 
 func (m *Map) value(number uint32) []byte {
-	return m.heap[m.cells[number].offset:][:m.cells[number].length]
+	c := m.cells[number]
+	if c.length == 0 {
+		return nil
+	}
+	return m.heap[c.segment][c.offset:][:c.length]
 }
 
 // Get returns the value of a key with the given [Key.Hash], or nil. It is valid
@@ -41,11 +46,21 @@ func (m *Map) Get(key Key, hash uint64) []byte {
 	return value
 }
 
+// Touch reads the place in the index where a key with this hash would be found.
+// In a loop over many keys the loads overlap, so that the calls of Get that
+// follow need not wait. Store the results' sum, or the loads are optimised away.
+func (m *Map) Touch(hash uint64) uint64 {
+	if slots := m.keys.slots; len(slots) > 0 {
+		return slots[hash&uint64(len(slots)-1)]
+	}
+	return 0
+}
+
 // Put sets a key's value to a copy of the given one. An empty value deletes the key.
 func (m *Map) Put(key Key, hash uint64, value []byte) {
 	m.set(key, hash, value)
 	const slack, wasteFactor = 4 << 10, 4
-	if len(m.heap)+len(m.keys.bytes) > wasteFactor*m.live+slack {
+	if m.room+len(m.keys.bytes) > wasteFactor*m.live+slack {
 		m.compact()
 	}
 }
@@ -62,10 +77,24 @@ func (m *Map) set(key Key, hash uint64, value []byte) {
 	}
 	c := &m.cells[number]
 	if m.live += len(value) - int(c.length); len(value) > int(c.capacity) {
-		c.offset, c.capacity = len(m.heap), max(uint32(len(value)), c.capacity+c.capacity/2)
-		m.heap = append(m.heap, make([]byte, c.capacity)...)
+		*c = m.allocate(max(len(value), int(c.capacity+c.capacity/2)))
 	}
-	c.length = uint32(copy(m.heap[c.offset:], value))
+	if c.length = uint32(len(value)); c.length > 0 {
+		copy(m.heap[c.segment][c.offset:], value)
+	}
+}
+
+// allocate returns an empty cell with room for so many bytes.
+func (m *Map) allocate(size int) cell {
+	const smallest, largest = 128, 32 << 10
+	last := len(m.heap) - 1
+	if last < 0 || cap(m.heap[last])-len(m.heap[last]) < size {
+		room := max(size, min(max(m.room/2, smallest), largest))
+		m.heap, m.room, last = append(m.heap, make([]byte, 0, room)), m.room+room, last+1
+	}
+	offset := len(m.heap[last])
+	m.heap[last] = m.heap[last][:offset+size]
+	return cell{segment: uint32(last), offset: uint32(offset), capacity: uint32(size)}
 }
 
 // compact frees the room of old values, and of deleted keys that no run can have.
@@ -82,14 +111,14 @@ func (m *Map) compact() {
 // Spill moves what is in memory to disk.
 func (m *Map) Spill() {
 	if m.keys.Len() > 0 {
-		m.cold.Add(&m.keys, func(dst []byte, number uint32) []byte { return append(dst, m.value(number)...) })
+		m.cold.Add(&m.keys.List, func(dst []byte, number uint32) []byte { return append(dst, m.value(number)...) })
 		*m = Map{cold: m.cold}
 	}
 }
 
 // Bytes returns how much memory the map holds.
 func (m *Map) Bytes() int64 {
-	return m.keys.Bytes() + int64(cellBytes*cap(m.cells)+cap(m.heap)) + m.cold.Bytes()
+	return m.keys.Bytes() + int64(cellBytes*cap(m.cells)+m.room) + m.cold.Bytes()
 }
 
 // Tables offers the map's tables, and counts them as saved.

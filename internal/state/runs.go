@@ -33,8 +33,6 @@ const (
 	blockBytes    = 512
 	checksumBytes = 4
 	keysPerWord   = 5 // about one in a hundred absent keys then costs a read
-	// Runs are merged in memory, so those that are this large are left alone.
-	maxMergedBytes = 16 << 20
 
 	// The tables of a [Map] or [Runs] have slices that no time reaches in practice:
 	// the first, plus its number, shifted, plus 0 for what is in memory or 1 for the oldest run.
@@ -137,75 +135,12 @@ func (r *Runs) Get(key Key, hash uint64) []byte {
 	return nil
 }
 
-// load returns the blocks of a run, and its entries.
-func (r *Runs) load(run *run) (blocks []byte, entries [][]byte) {
-	blocks = make([]byte, run.size(), run.size()+shortKey)
-	r.spill.read(run.pages, blocks, 0)
-	for block, end := range run.ends {
-		entries = append(entries, r.checked(blocks[run.start(block):end]))
-	}
-	return blocks, entries
-}
-
-// Add writes a run of the keys, and uses up the index. AppendValue appends the
-// value of a key by its number, or nothing for one that is deleted.
-func (r *Runs) Add(keys *Index, appendValue func(dst []byte, number uint32) []byte) {
-	values, ends := make([]byte, 0, len(keys.bytes)), make([]int, 1, keys.Len()+1)
-	for number := range uint32(keys.Len()) {
-		values = appendValue(values, number)
-		ends = append(ends, len(values))
-	}
-	// Merging runs of like size keeps their number logarithmic.
-	for len(r.runs) > 0 {
-		last, size := r.runs[len(r.runs)-1], len(keys.bytes)+len(values)+2*keys.Len()
-		if 2*last.size() > 3*size || last.size()+size > maxMergedBytes {
-			break
-		}
-		_, blocks := r.load(last)
-		keys.Spread(2 * (keys.Len() + keysPerWord*len(last.filter)))
-		for _, entries := range blocks {
-			for len(entries) > 0 {
-				var key, value []byte
-				if key, value, entries = cutEntry(entries); int(keys.Add(key, Key(key).Hash())) == len(ends)-1 {
-					values = append(values, value...)
-					ends = append(ends, len(values))
-				}
-			}
-		}
-		r.spill.release(last.pages)
-		r.runs = r.runs[:len(r.runs)-1]
-	}
-	r.write(&keys.List, values, ends)
-	*keys = Index{}
-}
-
-// write makes a run in which key i has values[ends[i]:ends[i+1]].
-func (r *Runs) write(keys *List, values []byte, ends []int) {
-	hashes, size := keys.Hashes(nil), len(keys.bytes)+len(values)+2*keys.Len()
-	made := &run{ends: make([]uint32, size/blockBytes+1), filter: make([]uint64, keys.Len()/keysPerWord+1)}
-	// Each block's keys are a chain, of numbers + 1.
-	heads, next, kept := make([]uint32, len(made.ends)), make([]uint32, len(hashes)), false
-	for number, hash := range hashes {
-		// A deletion matters only while an older run may have the key.
-		if ends[number] < ends[number+1] || !r.Empty() {
-			head := &heads[share(hash, len(heads))]
-			next[number], *head, kept = *head, uint32(number+1), true
-			made.filter[share(hash, len(made.filter))] |= filterBits(hash)
-		}
-	}
-	if !kept {
-		return
-	}
-	data := make([]byte, 0, size+checksumBytes*len(heads))
-	for block, link := range heads {
-		for ; link != 0; link = next[link-1] {
-			data = AppendSized(AppendSized(data, keys.Key(link-1)), values[ends[link-1]:ends[link]])
-		}
-		data = binary.LittleEndian.AppendUint32(data, uint32(xxh3.Hash(data[made.start(block):])))
-		made.ends[block] = uint32(len(data))
-	}
-	made.pages = r.spill.write(data)
-	r.runs = append(r.runs, made)
+// appendBlocks appends a run as it is on disk.
+func (r *Runs) appendBlocks(dst []byte, run *run) []byte {
+	start := len(dst)
+	dst = slices.Grow(dst, run.size()+shortKey)[:start+run.size()]
+	r.spill.read(run.pages, dst[start:], 0)
+	return dst
 }
 
 // Bytes returns how much memory the runs hold.
@@ -220,7 +155,10 @@ func (r *Runs) Bytes() (total int64) {
 func (r *Runs) Tables(bucket int, offer func(Table)) {
 	for i, run := range r.runs {
 		offer(Table{Address: Address{Bucket: bucket, Slice: r.slice(i + 1)}, Changed: !run.saved, Append: Coded(func(c *codec.Coder) {
-			blocks, _ := r.load(run)
+			blocks := r.appendBlocks(nil, run)
+			for block, end := range run.ends {
+				r.checked(blocks[run.start(block):end])
+			}
 			run.code(c, &blocks)
 		})})
 		run.saved = true

@@ -16,7 +16,8 @@ type Disk interface {
 // concurrent use. After an error, runs find nothing, so check Err before
 // believing any result.
 type Spill struct {
-	disk Disk
+	disk    Disk
+	mergers sync.Pool // of *merger
 
 	mutex sync.Mutex
 	pages uint32   // how many there are

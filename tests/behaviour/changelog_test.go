@@ -54,6 +54,20 @@ func TestRowsAheadOfAQuietPartitionAreGivenAtTheLiveEdge(t *testing.T) {
 	p.verify()
 }
 
+func TestARowIsTakenBackAsItWasJoinedToALookup(t *testing.T) {
+	t.Parallel()
+	p := updating(t, "CREATE LOOKUP names (k VARCHAR PRIMARY KEY, name VARCHAR) WITH (connector = 'file', path = 'names.csv', refresh = '1 hour');"+
+		fileSink+"SELECT k, name, n FROM (SELECT k, count(*) AS n FROM events GROUP BY k) JOIN names USING (k);")
+	p.append("names.csv", "k,name", "a,Ann", "b,Bo")
+	p.append("in/p0", "a@1", "b@1", "c@1")
+	p.run(source.CaughtUp)
+	p.check(edit(p.path("names.csv"), "Ann\nb,Bo", "Anne\nc,Cy"))
+	p.append("in/p0", "a@2", "b@2", "c@2")
+	p.run(source.End)
+	p.expect("+,a,Ann,1 +,b,Bo,1 ~,a,Ann,1 +,a,Anne,2 -,b,Bo,1 +,c,Cy,2")
+	p.verify()
+}
+
 func TestAKeyMustIdentifyARow(t *testing.T) {
 	t.Parallel()
 	const kafka, grouped = "CREATE SINK s WITH (connector = 'kafka', brokers = '127.0.0.1:1', topic = 't', format = 'json'", " FROM events GROUP BY k, ts;"

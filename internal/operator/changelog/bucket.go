@@ -33,6 +33,14 @@ type round struct {
 
 func (r *round) bytes() int64 { return r.keys.Bytes() + int64(4*cap(r.places)+cap(r.before)) }
 
+// worthWarming reports whether reading a whole table in order beats missing on a part of it.
+func worthWarming(rows int, keys *state.Index) bool {
+	const keysPerMiss = 8
+	return rows*keysPerMiss > keys.Len()
+}
+
+func (b *bucket) idle() bool { return b.round.keys.Len() == 0 && len(b.waiting) == 0 }
+
 // touch returns a key's number in the round.
 func (b *bucket) touch(w *worker, key state.Key, hash uint64) uint32 {
 	r := &b.round
@@ -137,7 +145,7 @@ const roundSlice = 0
 // Tables implements [operator.Stateful].
 func (o *Operator) Tables(offer func(state.Table)) {
 	for number, b := range o.buckets {
-		if b.round.keys.Len() > 0 || len(b.waiting) > 0 {
+		if !b.idle() {
 			offer(state.Table{Address: state.Address{Bucket: number, Slice: roundSlice}, Changed: !b.saved, Append: state.Coded(b.code)})
 		}
 		b.saved = true

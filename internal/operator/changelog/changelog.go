@@ -19,6 +19,8 @@ import (
 
 // A keeper is one bucket's state for a kind of query.
 type keeper interface {
+	// warm reads the state into the cache, if that is quicker than missing for so many rows.
+	warm(rows int)
 	// apply takes rows, whose keys have the given numbers in the round.
 	apply(w *worker, r *round, rows *vector.Batch, numbers []uint32)
 	// result appends a key's present result, in a form of the keeper's own. It
@@ -42,9 +44,11 @@ type Operator struct {
 	// cause is how many columns of the input's order key name a round.
 	cause int
 	// total says that there is one key, which has a result even with no input.
-	total   bool
-	workers []*worker
-	buckets []*bucket
+	total bool
+	// byIdentity says that a row's key is its identity, and not some columns.
+	byIdentity bool
+	workers    []*worker
+	buckets    []*bucket
 }
 
 // A worker has what one goroutine was pushed in this step, and its scratch space.
@@ -68,13 +72,17 @@ type worker struct {
 	ranking
 }
 
-func newOperator(node *plan.Changelog, wiring operator.Wiring, newKeeper func() keeper) *Operator {
+// newOperator copies the identities of its input's rows only if keepers rank by them, or they name the rounds.
+func newOperator(node *plan.Changelog, wiring operator.Wiring, ranks bool, newKeeper func() keeper) *Operator {
 	o := &Operator{Wiring: wiring, node: node, cause: 1}
 	input, inputOrder := node.Input.Output(), wiring.Inputs[0].Order
 	if node.Every == 0 {
 		if o.cause = len(inputOrder); input.Updating {
 			o.cause--
 		}
+	}
+	if !ranks {
+		inputOrder = inputOrder[:o.cause]
 	}
 	o.workers = operator.PerWorker(wiring.Workers, func() *worker {
 		inbox := vector.NewBatch(vector.TypesOf(input.Columns), inputOrder)
@@ -92,7 +100,9 @@ func (o *Operator) Order() []vector.Type {
 }
 
 func (o *Operator) encodeKeys(w *worker, b *vector.Batch) {
-	w.columns = vector.Pick(w.columns[:0], b.Columns, o.node.Keys)
+	if w.columns = vector.Pick(w.columns[:0], b.Columns, o.node.Keys); o.byIdentity {
+		w.columns = append(w.columns, b.Order[len(b.Order)-1])
+	}
 	w.keys.Encode(w.columns, b.Len)
 	w.hashes = w.keys.Hashes(w.hashes)
 }
@@ -117,16 +127,20 @@ func (o *Operator) Advance(watermarks []int64) (int64, error) {
 		w := o.workers[worker]
 		w.out.worker, w.out.wiring = worker, &o.Wiring
 		for number := task * bucketsPerTask; number < (task+1)*bucketsPerTask; number++ {
-			w.rows.Reset()
+			if w.rows.Len > 0 {
+				w.rows.Reset()
+			}
 			for _, from := range o.workers {
 				if rows := from.byBucket[number]; len(rows) > 0 {
 					w.rows.AppendRows(from.inbox, rows)
 					from.byBucket[number] = rows[:0]
 				}
 			}
-			if o.node.Every == 0 {
-				o.rowByRow(w, o.buckets[number])
-			} else {
+			switch b := o.buckets[number]; {
+			case w.rows.Len == 0 && b.idle() && !(o.total && edge):
+			case o.node.Every == 0:
+				o.rowByRow(w, b)
+			default:
 				o.byTime(w, number, watermark, edge)
 			}
 		}
@@ -186,7 +200,10 @@ func (o *Operator) byTime(w *worker, number int, watermark int64, edge bool) {
 	if len(b.waiting) > 0 && (edge || b.earliest <= current) {
 		b.recall(w.rows, o.node.Input.Output().Updating)
 	}
-	o.encodeKeys(w, w.rows)
+	if o.encodeKeys(w, w.rows); worthWarming(w.rows.Len, &b.round.keys) {
+		b.round.keys.Warm()
+	}
+	b.warm(w.rows.Len)
 	closeBefore := func(time int64) {
 		if b.round.time < time {
 			w.out.time = b.round.time

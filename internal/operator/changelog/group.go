@@ -1,6 +1,8 @@
 package changelog
 
 import (
+	"slices"
+
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/operator"
@@ -24,7 +26,8 @@ func NewGroups(node *plan.GroupAggregate, wiring operator.Wiring) *Operator {
 		set := aggregate.NewSet(aggregates, node.Input.Output().Columns)
 		newKeeper = func() keeper { return newGroups(set, wiring.Spill) }
 	}
-	o := newOperator(&node.Changelog, wiring, newKeeper)
+	ranks := slices.ContainsFunc(node.Aggregates, func(a plan.Aggregate) bool { return !a.Retractable() })
+	o := newOperator(&node.Changelog, wiring, ranks, newKeeper)
 	o.total = len(node.Keys) == 0
 	for _, w := range o.workers {
 		for _, a := range aggregates {
@@ -69,6 +72,13 @@ const (
 
 func newGroups(set *aggregate.Set, spill *state.Spill) *groups {
 	return &groups{set: set, cold: state.NewRuns(spill, groupsTable)}
+}
+
+func (g *groups) warm(rows int) {
+	if worthWarming(rows, &g.keys) {
+		g.keys.Warm()
+		g.states.Warm()
+	}
 }
 
 // locate brings a key of the round into memory, and reports whether it was known before.
@@ -149,7 +159,7 @@ func (g *groups) spillIf(keep func(group uint32) bool) {
 		return
 	}
 	var scratch aggregate.States
-	g.cold.Add(&g.keys, func(dst []byte, group uint32) []byte {
+	g.cold.Add(&g.keys.List, func(dst []byte, group uint32) []byte {
 		if !keep(group) {
 			return dst
 		}

@@ -20,7 +20,7 @@ func NewTop(node *plan.TopN, wiring operator.Wiring) *Operator {
 		numbers.Ints[0] = int64(rank)
 		ranks[rank] = state.AppendExact(nil, numbers, 0)
 	}
-	return newOperator(&node.Changelog, wiring, func() keeper {
+	return newOperator(&node.Changelog, wiring, true, func() keeper {
 		return &top{state.Bags{Map: state.NewMap(wiring.Spill, 0)}, node, node.Input.Output().Updating, ranks}
 	})
 }
@@ -102,6 +102,8 @@ func (w *worker) finishItem(rows *vector.Batch, row, sortEnd int) {
 	}
 	w.item = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(w.item, uint32(sortEnd)), uint32(start))
 }
+
+func (*top) warm(int) {}
 
 func (t *top) apply(w *worker, r *round, rows *vector.Batch, numbers []uint32) {
 	for row, number := range numbers {

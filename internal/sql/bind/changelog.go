@@ -110,6 +110,24 @@ func (r *relation) topN(t ranking) *relation {
 	return r.changelogOf(node).keep(append(rewrite.Sequence(r.width()), len(columns.exprs)))
 }
 
+// retained returns a lookup join over rows that can be updated. A row that is
+// taken back may meet a newer copy of the lookup, so the join keeps every row,
+// and the node above it remembers what each was joined to.
+func (r *relation) retained(join plan.LookupJoin, span diag.Span) *relation {
+	if !join.Unique || join.Residual != nil && join.Residual.CanFail() {
+		syntax.Unsupported(span, "joining rows that can be updated to a lookup, unless by its whole PRIMARY KEY and a condition that cannot fail,",
+			"declare the key, and move other conditions to WHERE, or join before the step that updates the rows")
+	}
+	inner := join.Kind == plan.Inner
+	join.Kind = plan.Left
+	rows := r.changelogOf(&plan.Retained{Changelog: plan.Changelog{Input: &join}})
+	if !inner {
+		return rows
+	}
+	key := plan.References(join.Columns)[r.width()+join.Lookup.Key[0]]
+	return rows.filter([]*expr.Expr{apply(span, "is not null", key)})
+}
+
 // paced says how often a sink's changelog gives its changes. An effect gets the
 // rows that enter its changelog instead.
 func paced(sink *plan.Sink) *plan.Sink {

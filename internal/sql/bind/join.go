@@ -102,8 +102,6 @@ func (j *join) lookupJoin(side int, where []*conjunct) (rows *relation, unique b
 			"a stream can always still match them: use JOIN, or put the stream first and use LEFT JOIN")
 	}
 	stream, keys := j.input(side, where), j.keys(where)
-	// A row that is taken back could meet another copy of the lookup than it met before.
-	stream.requireAppendOnly("a join to a lookup", j.span)
 	node := plan.Describe(&plan.LookupJoin{
 		Input: stream.node, Lookup: lookup, Picks: rewrite.Sequence(len(lookup.Stored)),
 		Keys: keys[side], LookupKeys: keys[1-side], Unique: coversKey(keys[1-side], lookup.Key),
@@ -117,6 +115,9 @@ func (j *join) lookupJoin(side int, where []*conjunct) (rows *relation, unique b
 		written = slices.Concat(written[stream.width():], written[:stream.width()])
 	}
 	node.Residual = rewrite.Inline(rewrite.And(unused(j.on)), plan.Pick(plan.References(node.Columns), written))
+	if node.Updating {
+		return stream.retained(*node, j.span).keep(written), true
+	}
 	joined := *stream
 	joined.node, joined.times = node, slices.Concat(stream.times, make([]timing, len(lookup.Stored)))
 	return joined.keep(written), node.Unique
