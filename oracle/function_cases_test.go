@@ -15,7 +15,8 @@ const (
 )
 
 func functionCases() []functionCase {
-	return slices.Concat(functionCastCases(), functionOperatorCases(), functionNumberCases(), functionTextCases(), functionTimeCases())
+	return slices.Concat(functionCastCases(), functionOperatorCases(), functionNumberCases(), functionTextCases(), functionTimeCases(),
+		functionIntegerCases(), functionEncodingCases(), functionListCases(), functionJSONCases(), functionElapsedCases())
 }
 
 func functionCastCases() []functionCase {

@@ -29,6 +29,15 @@ func functionDifferences() []functionDifference {
 		`^(substring|left|right)\(text, bigint\).*want "<failed>"`,
 		`^interval \* bigint at \["00:00:00(.000001)?" .*want "<failed>"`,
 		`^epoch_ms\(fartime\): we accept it`,
+		// A time of day that does not exist is not carried into another day.
+		`^make_timestamptz\(.* at \["(-1|24)" .*: "<failed>"`,
+		// JSON has no NaN and no infinities, so they are strings.
+		`^(to_json|json_array)\((float|double)\) at \["(nan|-?inf)"\]`,
+		// A JSON path has no wildcards.
+		`'\$\[\*\]'\)?: DuckDB accepts it`,
+		// A NULL text or pattern gives NULL, and an empty match does not count right after another match.
+		`^regexp_(split_to_array|extract_all)\(text, regexp\) at .*"<null>".*: "<null>"`,
+		`^regexp_(split_to_array|extract_all)\(text, regexp\) at \[".*" "a\*"\]`,
 
 		// In the rest DuckDB's value is wrong.
 		// It casts true to 0.0001, and makes a date before its own first.
@@ -36,6 +45,15 @@ func functionDifferences() []functionDifference {
 		`^(date \+ integer|integer \+ date) at .*-2147483648`,
 		// Its greatest and least order intervals unlike its own > and <.
 		`^(greatest|least)\(interval, interval\) at .*("24:00:00"|"1 month -1 day 30:00:00")`,
+		// It loses digits at the float64 nearest to an odd number of right angles.
+		`^(cos|tan|cot)\(angle\) at \["5.319372648326541e\+255"\]`,
+		// It makes up the digits of a huge number after the 18th, and pads NaN and infinities on the wrong side.
+		`^(printf|format)\('.*f}?', double\) at \["1e\+308"\]`,
+		`^(printf|format)\('(%\+010.3f|\{:7}\||\{:\+010.1f})', (float|double)\) at \["(nan|-?inf)"\]`,
+		// Its release 2.0.0 counts bytes in these, where 2.0.1 counts characters.
+		`^(levenshtein|editdist3|hamming|mismatches)\(text, text\) at \[.*([^ -~]|\\u00a0)`,
+		// It drops the microseconds of a TIMESTAMPTZ before it counts.
+		`^date_sub\('\w+', timestamptz, timestamptz\) at .*59\.9995`,
 		// It rounds NULL to 0.
 		`^(round|trunc)\(\w+, -\d+\) at \["<null>"\]`,
 		// It truncates years BC to a later time.

@@ -68,6 +68,18 @@ func functionPools() map[string]functionPool {
 		"long":  of(vector.Interval, "2147483647 months¦-2147483647 days¦2000000000 hours"),
 		"width": of(vector.Interval, "7 microseconds¦5 minutes¦1 hour¦7 hours¦1 day¦3 days¦1 week¦1 month¦7 months¦1 year"),
 
+		"angle": of(vector.Double, "1e-9¦-0.001¦0.5¦0.7853981633974483¦-0.99999999¦-1¦1.5707963267948966¦3.141592653589793¦-4¦6¦19¦27¦355¦710¦"+
+			"1099511627775¦1e22¦5.319372648326541e255"),
+		"encoded":  of(vector.Varchar, "YQ==¦YQ¦w6k=¦00fF¦%41%c3%A9¦%ff¦a+b%2%zz%4¦~*-_./?\t"),
+		"template": of(vector.Varchar, "¦%d%s¦%2$s¦{}{}¦{1}¦%d%s%s¦{}{}{}"),
+		"json": of(vector.Varchar, `null¦true¦-0¦1.50¦18446744073709551615¦-9223372036854775809¦ "a\u00e9\n\/\ud83d\ude00" ¦"\ud800"¦"\\ud800"¦[]¦{}¦[1,¦{"a":1}x¦`+
+			`[1, [2, {"a": null}], "]\"", 1e2, 1E400, -0.0, 1e21]¦{"a": {"b": [true, "x"], "": 1}, "a": 2, "a.b": null, "\u00e9": "", "0": 0.1, "q\"/~": []}`),
+		"path": of(vector.Varchar, `¦$¦a¦a.b¦é¦0¦$.a¦$.a.b¦$.a.b[1]¦$."a.b"¦$."q\"/~"¦$.é¦$[0]¦$[1][1].a¦$[-1]¦$[#-2]¦$[#]¦$[-0]¦$[9]¦$[-9]¦`+
+			`/a/b/0¦/a/¦/1/1¦/01¦/0¦/q"~1~0`),
+
+		"repeats":  typed(vector.ListOf(integer), "[]¦[NULL]¦[3, 1, NULL, 3, 2, NULL]¦[2, 1]¦[2147483647, 2147483647, -7]"),
+		"doubles":  typed(vector.ListOf(vector.Of(vector.Double)), "[0.1, 0.2, NULL]¦[nan, 1, -inf]¦[2, 1]"),
+		"amounts":  typed(vector.ListOf(vector.DecimalOf(12, 2)), "[]¦[0.1, -2.5, NULL, 0.1]¦[9999999999.99, 1]"),
 		"integers": typed(vector.ListOf(integer), "[]¦[1]¦[1, NULL, 300]¦[1, 2]¦[NULL]"),
 		"texts":    typed(vector.ListOf(varchar), "[]¦[a, '']¦[1, 2]¦[NULL, x, 3]"),
 		"lists":    typed(vector.ListOf(vector.ListOf(integer)), "[]¦[[1], NULL, []]¦[[1, 2]]"),

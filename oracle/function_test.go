@@ -131,7 +131,8 @@ func (c *functionChecker) check(name string, args []string) {
 	}
 	c.called[name] = true
 	// DuckDB leaves some calls on a bare NULL without a type.
-	if got := e.Type.String(); got != strings.ReplaceAll(theirType, `"`, "") && theirType != `"NULL"` {
+	// We have no JSON type and no unsigned integers.
+	if got := e.Type.String(); got != strings.NewReplacer(`"`, "", "JSON", "VARCHAR", "UBIGINT", "BIGINT").Replace(theirType) && theirType != `"NULL"` {
 		c.differ(fmt.Sprintf("%s: type %s, want %s", label, got, theirType))
 		return
 	}
@@ -175,7 +176,7 @@ func (c *functionChecker) compareValues(label string, e *expr.Expr, batch *vecto
 func functionNear(e *expr.Expr, got, want string) bool {
 	x, _ := text.ParseFloat(got)
 	y, _ := text.ParseFloat(want)
-	return slices.Contains([]string{"**", "exp", "ln", "log", "log10", "log2"}, e.Name()) && math.Abs(x/y-1) < 1e-15
+	return slices.Contains(strings.Fields("** exp ln log log10 log2 cbrt sin cos tan cot asin acos atan atan2 sinh cosh tanh"), e.Name()) && math.Abs(x/y-1) < 1e-15
 }
 
 func functionText(v *vector.Vector, row int) string {
@@ -226,6 +227,11 @@ func (c *functionChecker) build(name string, args []*expr.Expr, operands []strin
 	switch name {
 	case "==", "!=":
 		return e, strings.Join(operands, name), err
+	case "list_distinct", "array_distinct": // DuckDB's order is that of a hash table
+		if err == nil {
+			e, err = expr.Call("list_sort", e)
+		}
+		return e, "list_sort(" + function.Spell(name, operands) + ")", err
 	case "position":
 		return e, fmt.Sprintf("position(%s IN %s)", operands[1], operands[0]), err
 	default:

@@ -113,7 +113,7 @@ func textFamilies() []textFamily {
 	}, {
 		differs: `.{8}_`, // DuckDB misreads some underscores in long numbers
 		name:    "float", types: textKinds(vector.Float, vector.Double), random: textFloat, alphabet: "0159.-e _",
-		edges: numbers + "|-nan|+inf|1e400|1e-400|5e-324|1.7976931348623157e308|1e15|1e16|9999999999999998|1e-4|1e-5|0.1|" +
+		edges: numbers + "|+inf|1e400|1e-400|5e-324|1.7976931348623157e308|1e15|1e16|9999999999999998|1e-4|1e-5|0.1|" +
 			"0.30000000000000004|999999999.999999|1e9|1e23|16777217|3.4028235e38|1e-45",
 	}, {
 		strict: true, differs: `^\S+( \(BC\))? $|:[\d.]+ ([-+]\d\d|Z)`, // we allow a space after a date or before an offset

@@ -22,7 +22,7 @@ func Call(name string, args ...*Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Expr{Type: binding.Result, form: callForm, binding: binding, Args: make([]*Expr, len(args))}
+	e := &Expr{Type: binding.Result, form: callForm, binding: binding, json: binding.JSON, Args: make([]*Expr, len(args))}
 	switch binding.Name {
 	case "if":
 		return Case(args[:1], args[1:2], args[2])
@@ -56,7 +56,7 @@ func fieldName(args []*Expr) (string, bool) {
 func describe(args []*Expr) []function.Argument {
 	described := make([]function.Argument, len(args))
 	for i, arg := range args {
-		described[i] = function.Argument{Type: arg.Type, Constant: arg.value, Literal: arg.literal}
+		described[i] = function.Argument{Type: arg.Type, Constant: arg.value, Literal: arg.literal, JSON: arg.json}
 	}
 	return described
 }
@@ -74,7 +74,9 @@ func fold(e *Expr) (*Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		return constant(value), nil
+		folded := constant(value)
+		folded.json = e.json
+		return folded, nil
 	}
 	// The other forms only choose among their arguments, and cannot fail.
 	results, _ := NewEvaluator(e).Eval(&vector.Batch{Len: 1})
@@ -88,6 +90,13 @@ func Cast(e *Expr, to vector.Type, try bool) (*Expr, error) {
 			return constant(e.value), nil
 		}
 		return e, nil
+	}
+	if e.json { // a JSON string converts without its quotes, and null is NULL
+		plain, err := Call("json_extract_string", e, String("$"))
+		if err != nil {
+			return nil, err
+		}
+		return Cast(plain, to, try)
 	}
 	binding, err := function.Cast(e.Type, to, try)
 	if err != nil {

@@ -42,6 +42,8 @@ func compile(exprs []*Expr) []*node {
 		n, args := &node{Expr: e}, e.Args
 		switch e.form {
 		case columnForm, fieldForm:
+		case drawForm:
+			args, n.frame = nil, e.binding.NewFrame()
 		case callForm, castForm, packForm:
 			args = args[:e.binding.Operands()]
 			n.frame, n.values = e.binding.NewFrame(), make([]*vector.Vector, len(args))
@@ -81,6 +83,8 @@ func (ev *Evaluator) eval(n *node, skip []bool) *vector.Vector {
 		n.broadcast(ev.batch.Len)
 	case fieldForm:
 		return ev.eval(n.inputs[0], skip).Children[n.index]
+	case drawForm:
+		return n.frame.Run(ev.batch.Len, skip, ev.batch.Order[1:]...)
 	case caseForm:
 		ev.evalCase(n, skip)
 	case coalesceForm:

@@ -17,6 +17,7 @@ type Expr struct {
 	index   int               // of a column or a field
 	value   *vector.Vector    // of a constant
 	literal bool              // a constant that adapts to its context
+	json    bool              // text that a JSON function made
 	binding *function.Binding // of a call
 }
 
@@ -33,6 +34,7 @@ const (
 	coalesceForm
 	andForm
 	orForm
+	drawForm // Args is the seed
 )
 
 // Column refers to a column of the input.
@@ -90,7 +92,7 @@ func (e *Expr) Substitute(column func(index int, t vector.Type) *Expr) *Expr {
 
 // Equal reports whether the expressions are the same tree.
 func (e *Expr) Equal(other *Expr) bool {
-	if e.form != other.form || e.index != other.index || e.Name() != other.Name() || !e.Type.Equal(other.Type) {
+	if e.form != other.form || e.json != other.json || e.index != other.index || e.Name() != other.Name() || !e.Type.Equal(other.Type) {
 		return false
 	}
 	if e.form == constantForm {

@@ -23,6 +23,9 @@ func (e *Expr) Format(columnName func(index int) string) string {
 	case columnForm:
 		return columnName(e.index)
 	case constantForm:
+		if e.json {
+			return "json(" + formatConstant(e.value) + ")"
+		}
 		return formatConstant(e.value)
 	case fieldForm:
 		return args[0] + "." + formatName(e.Args[0].Type.Fields[e.index].Name)

@@ -8,15 +8,26 @@ import (
 )
 
 func epochFunctions() []Function {
+	nanoseconds := try1(func(t int64) (int64, problem) {
+		count, ok := multiplyNarrow(t, 1000)
+		return count, check(ok, outOfRange)
+	})
 	return []Function{
 		define("epoch", "Seconds since 1970, or in an interval.", mustPart("epoch").overloads()...),
 		define("epoch_ms", "Milliseconds since 1970, or in an interval; given a number, the TIMESTAMP that many milliseconds after 1970.",
 			append(epochCounts(vector.Millisecond), takes(bigint).gives(timestamp, fromEpoch(vector.Millisecond)))...),
 		define("epoch_us", "Microseconds since 1970, or in an interval.", epochCounts(1)...),
+		define("epoch_ns", "Nanoseconds since 1970.", takes(timestamp).gives(bigint, nanoseconds), takes(timestampTZ).gives(bigint, nanoseconds)),
 		define("to_timestamp", "The instant that many seconds after 1970.", takes(double).gives(timestampTZ, kernel{run: fromSeconds, fallible: true})),
 		define("make_timestamp", "A TIMESTAMP from microseconds since 1970, or from a year, month, day, hour, minute and second.",
 			takes(bigint).gives(timestamp, fromEpoch(1)),
 			takes(bigint, bigint, bigint, bigint, bigint, double).gives(timestamp, tryRow(timestampFromParts))),
+		define("make_timestamp_ms", "A TIMESTAMP from milliseconds since 1970.", takes(bigint).gives(timestamp, fromEpoch(vector.Millisecond))),
+		define("make_timestamptz", "Like make_timestamp, as an instant. The parts are in UTC, or in a zone that follows them.",
+			takes(bigint).gives(timestampTZ, fromEpoch(1)),
+			takes(bigint, bigint, bigint, bigint, bigint, double).gives(timestampTZ, tryRow(timestampFromParts)),
+			takes(bigint, bigint, bigint, bigint, bigint, double, varchar).gives(timestampTZ, specialised(6, instantFromParts))),
+		define("make_time", "A TIME from an hour, minute and second.", takes(bigint, bigint, double).gives(timeOfDay, tryRow(timeFromParts))),
 		define("make_date", "A DATE from days since 1970, or from a year, month and day.",
 			takes(integer).gives(date, try1(checkDate)), takes(bigint, bigint, bigint).gives(date, tryRow(dateFromParts))),
 	}
@@ -78,13 +89,37 @@ func timestampFromParts(args []*vector.Vector, row int) (int64, problem) {
 	if why != "" {
 		return 0, why
 	}
-	hour, minute, second := args[3].Ints[row], args[4].Ints[row], args[5].Floats[row]
+	micros, why := timeFromParts(args[3:], row)
+	if why != "" {
+		return 0, why
+	}
+	return makeTimestamp(days, micros)
+}
+
+func timeFromParts(args []*vector.Vector, row int) (int64, problem) {
+	hour, minute, second := args[0].Ints[row], args[1].Ints[row], args[2].Floats[row]
 	midnight := hour == 24 && minute == 0 && second == 0
 	if inRange := uint64(hour) < 24 && uint64(minute) < 60 && second >= 0 && second < 60.5; !inRange && !midnight {
 		return 0, "there is no such time of day"
 	}
 	whole, fraction := math.Modf(second)
-	return makeTimestamp(days, hour*vector.Hour+minute*vector.Minute+int64(whole)*vector.Second+int64(math.Round(fraction*1e6)))
+	return hour*vector.Hour + minute*vector.Minute + int64(whole)*vector.Second + int64(math.Round(fraction*1e6)), ""
+}
+
+func instantFromParts(zoneName string) (kernel, error) {
+	_, err := loadZone(zoneName)
+	return kernel{fallible: true, run: func(f *Frame) {
+		z := f.zoneNamed(zoneName)
+		for row := range f.needed {
+			local, why := timestampFromParts(f.args, row)
+			if why == "" {
+				f.out.Ints[row], why = z.toInstant(local)
+			}
+			if why != "" {
+				f.fail(row, why)
+			}
+		}
+	}}, err
 }
 
 func intervalFunctions() []Function {

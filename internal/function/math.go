@@ -8,12 +8,16 @@ import (
 )
 
 func mathFunctions() []Function {
-	real1 := func(compute func(float64) float64) overload { return takes(double).gives(double, map1(compute)) }
 	log10 := real1(commonLogarithm)
 	return []Function{
 		define("abs", "The absolute value.", signOverloads(absolute)...),
 		define("sign", "-1, 0 or 1.", signs()...),
 		define("sqrt", "The square root.", real1(math.Sqrt)),
+		define("cbrt", "The cube root.", real1(cubeRoot)),
+		define("even", "Rounds away from zero to an even number.", real1(func(x float64) float64 {
+			whole := math.Ceil(math.Abs(x))
+			return math.Copysign(whole+math.Mod(min(whole, math.MaxFloat64), 2), x)
+		})),
 		define("**, pow, power", "Raises to a power.", takes(double, double).gives(double, map2(power))),
 		define("exp", "e to a power.", real1(func(x float64) float64 { return exponential(pair{x, 0}) })),
 		define("ln", "The natural logarithm.", real1(naturalLogarithm)),
@@ -28,6 +32,8 @@ func mathFunctions() []Function {
 		define("isfinite", "Whether a number is neither an infinity nor NaN.", floatTest(isFinite)),
 	}
 }
+
+func real1(compute func(float64) float64) overload { return takes(double).gives(double, map1(compute)) }
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 

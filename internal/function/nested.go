@@ -71,9 +71,7 @@ func concatLists(f *Frame) {
 	for row := range f.needed {
 		start := elements.Len()
 		for _, arg := range f.args {
-			if span := arg.Spans[row]; !arg.IsNull(row) {
-				elements.AppendRange(arg.Children[0], int(span.Start), int(span.End))
-			}
+			appendElements(elements, arg, row)
 		}
 		f.out.Spans[row] = vector.Span{Start: int32(start), End: int32(elements.Len())}
 	}
@@ -84,7 +82,9 @@ type search uint8
 
 const (
 	hasMember search = iota
+	positionOfMember
 	valueOfKey
+	valuesOfKey
 )
 
 func planSearch(s search) planned {
@@ -102,7 +102,10 @@ func planSearch(s search) planned {
 		if s == valueOfKey {
 			b.Result = entry[1].Type
 		}
-		b.kernel = kernel{run: s.run}
+		if s == valuesOfKey {
+			b.Result = vector.ListOf(entry[1].Type)
+		}
+		b.kernel = kernel{run: s.run, seesNulls: s == positionOfMember || s == valuesOfKey}
 		return err
 	}
 }
@@ -113,6 +116,7 @@ func (s search) run(f *Frame) {
 	if containers.Type.Kind == vector.Map {
 		members = members.Children[0]
 	}
+	addNulls(f.out, containers.Nulls)
 	for row := range f.needed {
 		at, end := int(containers.Spans[row].Start), int(containers.Spans[row].End)
 		for at < end && vector.Compare(members, at, f.args[1], row) != 0 {
@@ -121,6 +125,13 @@ func (s search) run(f *Frame) {
 		switch {
 		case s == hasMember:
 			f.out.Ints[row] = Flag(at < end)
+		case s == valuesOfKey:
+			values := f.out.Children[0]
+			start := values.Len()
+			values.AppendRange(containers.Children[0].Children[1], at, min(at+1, end))
+			f.out.Spans[row] = vector.Span{Start: int32(start), End: int32(values.Len())}
+		case at < end && s == positionOfMember:
+			f.out.Ints[row] = int64(at) - int64(containers.Spans[row].Start) + 1
 		case at < end:
 			f.out.Set(row, containers.Children[0].Children[1], at)
 		default:

@@ -147,6 +147,10 @@ func partFunctions() []Function {
 	return append(functions,
 		define("dayname", "The English name of the day of the week.", ofDays(varchar, dayName)...),
 		define("monthname", "The English name of the month.", ofDays(varchar, monthName)...),
+		define("days_in_month", "The number of days in the month.", ofDays(bigint, func(days int64) int64 {
+			months, _ := monthOf(days)
+			return monthStart(months+1) - monthStart(months)
+		})...),
 		define("last_day", "The last day of the month.", lastDays()...))
 }
 

@@ -15,6 +15,7 @@ type Argument struct {
 	Type     vector.Type
 	Constant *vector.Vector // one row, or nil if the value varies
 	Literal  bool           // a string or an integer as written, which adapts to its context
+	JSON     bool           // text that a JSON function made
 }
 
 // A Binding is a function, operator or cast, chosen for particular arguments.
@@ -23,6 +24,7 @@ type Binding struct {
 	Name       string
 	Parameters []vector.Type // the caller casts the arguments to these
 	Result     vector.Type
+	JSON       bool // the result is JSON text
 	kernel
 	absorbed int // how many of the last arguments are constants that the kernel has built in
 }

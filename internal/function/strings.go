@@ -1,9 +1,6 @@
 package function
 
 import (
-	"crypto/md5"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 	"unicode"
@@ -41,14 +38,6 @@ func stringFunctions() []Function {
 		define("rpad", "Pads on the right, or cuts, to a number of characters.", takes(varchar, integer, varchar).gives(varchar, pad(false))),
 		define("repeat", "Repeats text.", takes(varchar, bigint).gives(varchar, tryText(repeat))),
 		define("reverse", "Reverses text, and keeps each grapheme cluster whole.", textToText(mapText(appendReversed))),
-		define("md5", "The MD5 digest in hexadecimal.", digests(func(dst []byte, s string) []byte {
-			sum := md5.Sum(append(dst, s...))
-			return hex.AppendEncode(dst, sum[:])
-		})...),
-		define("sha256", "The SHA-256 digest in hexadecimal.", digests(func(dst []byte, s string) []byte {
-			sum := sha256.Sum256(append(dst, s...))
-			return hex.AppendEncode(dst, sum[:])
-		})...),
 	}
 }
 
@@ -190,8 +179,4 @@ func appendReversed(dst []byte, s string) []byte {
 		copy(dst[len(dst)-clusters.End():], clusters.Value())
 	}
 	return dst
-}
-
-func digests(write func(dst []byte, s string) []byte) []overload {
-	return []overload{takes(varchar).gives(varchar, mapText(write)), takes(blob).gives(varchar, mapText(write))}
 }

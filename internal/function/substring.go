@@ -29,10 +29,7 @@ func substringFunctions() []Function {
 		define("split_part", "The nth part between separators, from 1 or from -1 at the end; empty if there is none.",
 			takes(varchar, varchar, bigint).gives(varchar, tryRow(splitPart).infallible())),
 		define("string_split, str_split, string_to_array, split", "The parts between separators, as a list.",
-			takes(varchar, varchar).gives(list, planned(func(b *Binding, _ []Argument) error {
-				b.Result, b.kernel = vector.ListOf(vector.Of(varchar)), kernel{run: split, seesNulls: true}
-				return nil
-			}))),
+			takes(varchar, varchar).gives(list, listOf(varchar, kernel{run: split, seesNulls: true}))),
 	}
 }
 
@@ -126,8 +123,7 @@ func split(f *Frame) {
 			if more = !separators.IsNull(row); more {
 				part, s, more = cutPart(s, separators.Strings[row])
 			}
-			last := parts.Grow()
-			parts.Strings[last] = part
+			appendString(parts, part)
 		}
 		f.out.Spans[row] = vector.Span{Start: int32(start), End: int32(parts.Len())}
 	}

@@ -33,13 +33,16 @@ var families = sync.OnceValue(func() []Family {
 		{"Arithmetic", arithmeticFunctions()},
 		{"Comparison", comparisonFunctions()},
 		{"Logic and NULLs", logicFunctions()},
-		{"Numbers", slices.Concat(roundingFunctions(), mathFunctions())},
-		{"Text", slices.Concat(stringFunctions(), substringFunctions())},
-		{"Patterns", slices.Concat(likeFunctions(), regexpFunctions())},
-		{"Lists, structs and maps", nestedFunctions()},
+		{"Numbers", slices.Concat(roundingFunctions(), mathFunctions(), trigonometricFunctions())},
+		{"Bits and integers", bitFunctions()},
+		{"Text", slices.Concat(stringFunctions(), substringFunctions(), characterFunctions(), printFunctions())},
+		{"Digests and encodings", encodingFunctions()},
+		{"Patterns", slices.Concat(likeFunctions(), regexpFunctions(), regexpListFunctions())},
+		{"Lists, structs and maps", slices.Concat(nestedFunctions(), listFunctions(), listSummaryFunctions(), mapFunctions())},
+		{"JSON", jsonFunctions()},
 		{"Making times", slices.Concat(epochFunctions(), strptimeFunctions(), intervalFunctions())},
 		{"Reading times", slices.Concat(partFunctions(), strftimeFunctions())},
-		{"Rounding and moving times", slices.Concat(bucketFunctions(), truncationFunctions(), zoneFunctions())},
+		{"Rounding and moving times", slices.Concat(bucketFunctions(), truncationFunctions(), elapsedFunctions(), zoneFunctions())},
 	}
 })
 
@@ -129,7 +132,7 @@ func (o overload) gives(result vector.Kind, p planner) overload {
 // Spell writes a call as SQL, with operators in their usual places.
 func Spell(name string, args []string) string {
 	switch name {
-	case "+", "-", "*", "/", "//", "%", "**", "||", "=", "<>", "<", "<=", ">", ">=",
+	case "+", "-", "*", "/", "//", "%", "**", "||", "=", "<>", "<", "<=", ">", ">=", "&", "|", "~", "<<", ">>", "->", "->>",
 		"and", "or", "not", "is distinct from", "is not distinct from", "like", "ilike":
 		operator := strings.ToUpper(name)
 		if len(args) == 1 {

@@ -15,7 +15,7 @@ func unknown(name string) error {
 	case "row_number", "rank", "dense_rank", "lag", "lead", "first_value", "last_value":
 		return invalid("%s needs an OVER clause", name).WithHint("add OVER (PARTITION BY key ORDER BY time_column)")
 	case "hash":
-		return invalid("hash() is not supported: its values are DuckDB's own, and change between its releases").
+		return invalid("hash() is not supported: its values depend on DuckDB's internals").
 			WithHint("use md5(x::VARCHAR) or, for a number, ('0x' || left(md5(x::VARCHAR), 15))::BIGINT")
 	case "row", "struct_insert":
 		return invalid("%s() is not supported", name).WithHint("name every field, as in {'a': s.a, 'b': 1}")

@@ -9,7 +9,7 @@ import (
 // AppendFloat appends the shortest text that reads back as x, which has 32 or
 // 64 bits. Magnitudes below 1e-4 or from 1e16 up have an exponent.
 func AppendFloat(dst []byte, x float64, bits int) []byte {
-	if math.Signbit(x) {
+	if math.Signbit(x) && !math.IsNaN(x) { // the sign of a NaN depends on the processor
 		dst, x = append(dst, '-'), -x
 	}
 	if bits == 64 && x >= 1e-4 && x < 1e9 {

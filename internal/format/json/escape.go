@@ -9,14 +9,12 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/vector"
 )
 
-// What the letter after a backslash stands for, and the reverse; 0 if nothing.
-var (
-	unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-	escaped   = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
-)
+// unescaped holds what the letter after a backslash stands for, or 0.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // contents returns what a well-formed quoted string of the chunk stands for, and
 // whether that is valid Unicode. It copies, into the arena, only a string with escapes.
@@ -43,7 +41,7 @@ func appendUnescaped(dst []byte, s string) ([]byte, bool) {
 		word := from.word(pos)
 		binary.LittleEndian.PutUint64(dst[n:], word)
 		seen |= word
-		stops := stopBits(word)
+		stops := text.JSONStops(word)
 		if stops == 0 {
 			pos, n = pos+8, n+8
 			continue
@@ -82,38 +80,3 @@ var hexValues = func() (values [256]int8) {
 	}
 	return values
 }()
-
-// appendString appends s in quotes, escaping only what JSON requires.
-func appendString(dst []byte, s string) []byte {
-	const hexDigits = "0123456789ABCDEF"
-	dst = append(dst, '"')
-	for {
-		n := plainLength(s)
-		if dst = append(dst, s[:n]...); n == len(s) {
-			return append(dst, '"')
-		}
-		if c := s[n]; escaped[c] != 0 {
-			dst = append(dst, '\\', escaped[c])
-		} else {
-			dst = append(dst, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&15])
-		}
-		s = s[n+1:]
-	}
-}
-
-// plainLength returns how many bytes at the start of s need no escape.
-func plainLength(s string) int {
-	n := 0
-	if last := len(s) - 8; last >= 0 {
-		// The last word overlaps the one before it.
-		for ; stopBits(binary.LittleEndian.Uint64([]byte(s[n:n+8]))) == 0; n = min(n+8, last) {
-			if n == last {
-				return len(s)
-			}
-		}
-	}
-	for n < len(s) && s[n] >= ' ' && escaped[s[n]] == 0 {
-		n++
-	}
-	return n
-}

@@ -3,6 +3,8 @@ package json
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/reprise/reprise/internal/text"
 )
 
 // Each byte of a word set to 1, and to 0x80.
@@ -34,16 +36,8 @@ func markPortable(stops, foreign, data []byte) {
 	stops, foreign = stops[:len(data)/8], foreign[:len(data)/8]
 	for i := range stops {
 		word := words.word(8 * i)
-		stops[i], foreign[i] = byte(stopBits(word)*gather>>56), byte(word&highs*gather>>56)
+		stops[i], foreign[i] = byte(text.JSONStops(word)*gather>>56), byte(word&highs*gather>>56)
 	}
-}
-
-// stopBits sets the high bit of each byte of a word that is a stop.
-func stopBits(word uint64) uint64 {
-	// Flipping bit 1 moves the quote next to the control characters.
-	low := word &^ highs
-	aboveQuote, notBackslash := (low^2*ones)+(0x80-0x21)*ones, (low^'\\'*ones)+0x7f*ones
-	return highs &^ (word | aboveQuote&notBackslash)
 }
 
 // bitsFrom returns at least visibleBits of a bitmap, from pos on.

@@ -144,10 +144,10 @@ func (d *decoder) appendAsText(dst []byte, value string) ([]byte, bool) {
 			if d.scratch, ok = appendUnescaped(d.scratch[:0], value[1:n]); !ok {
 				return dst, false
 			}
-			dst, n = appendString(dst, vector.View(d.scratch)), n+1
+			dst, n = text.AppendJSONString(dst, vector.View(d.scratch)), n+1
 		case c == '-' || isDigit(c):
 			n = strings.IndexAny(value, ",]} \t\r")
-			dst = appendNumber(dst, value[:n], appendDouble)
+			dst = appendNumber(dst, value[:n], text.AppendJSONDouble)
 		case !isSpace(c):
 			dst = append(dst, c)
 		}

@@ -87,6 +87,7 @@ type entry struct {
 	rows   *relation
 	lookup *plan.Lookup // replaces rows
 	size   int
+	draws  draws
 }
 
 func declare(statements []*syntax.Statement) *catalog {

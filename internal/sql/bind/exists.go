@@ -41,7 +41,7 @@ func (c clause) where(condition syntax.Expr, from *table, names *catalog) *relat
 	if condition != nil {
 		conjuncts = split(c.condition(condition))
 	}
-	rows := c.subqueries.from.plan(conjuncts)
+	rows := c.subqueries.from.plan(slices.DeleteFunc(slices.Clone(conjuncts), (*conjunct).Draws))
 	return rows.filter(unused(conjuncts)).limited()
 }
 
@@ -71,6 +71,7 @@ func (c clause) subquery(e *syntax.Subquery) *expr.Expr {
 	}
 	var value *expr.Expr
 	if e.Value != nil {
+		c.draws = nil // the value becomes a join's key
 		value = c.bind(e.Value)
 	}
 	left, right := s.from, c.table(q.From, s.names)

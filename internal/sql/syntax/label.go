@@ -22,6 +22,9 @@ func Label(e Expr) string {
 		}
 		return strings.Join(parts, ".")
 	case *Operation:
+		if e.Operator == "list_slice" {
+			return fmt.Sprintf("%s[%s:%s]", Label(e.Args[0]), boundLabel(e.Args[1]), boundLabel(e.Args[2]))
+		}
 		return operationLabel(e.Operator, labels(e.Args))
 	case *Call:
 		return callLabel(e)
@@ -46,6 +49,13 @@ func Label(e Expr) string {
 	default:
 		return e.At().Text()
 	}
+}
+
+func boundLabel(bound Expr) string {
+	if bound.At().File == nil {
+		return ""
+	}
+	return Label(bound)
 }
 
 func labels(exprs []Expr) []string {

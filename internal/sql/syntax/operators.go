@@ -30,7 +30,8 @@ var levels = map[string]level{
 	"=": levelComparison, "==": levelComparison, "<>": levelComparison, "!=": levelComparison,
 	"<": levelComparison, "<=": levelComparison, ">": levelComparison, ">=": levelComparison,
 	"BETWEEN": levelPattern, "IN": levelPattern, "LIKE": levelPattern, "ILIKE": levelPattern, "SIMILAR": levelPattern,
-	"||": levelOther, "^@": levelOther,
+	"||": levelOther, "^@": levelOther, "->": levelOther, "->>": levelOther,
+	"&": levelOther, "|": levelOther, "<<": levelOther, ">>": levelOther,
 	"~": levelOther, "!~": levelOther, "~~": levelOther, "!~~": levelOther, "~~*": levelOther, "!~~*": levelOther,
 	"+": levelSum, "-": levelSum, "*": levelProduct, "/": levelProduct, "//": levelProduct, "%": levelProduct,
 	"**": levelPower, "^": levelPower,
@@ -65,10 +66,6 @@ func (p *parser) level() level {
 		if p.at("AT", "TIME", "ZONE") {
 			return levelZone
 		}
-	case "->", "->>":
-		Unsupported(p.peek().span, "the operator "+p.peek().key, "declare the column as a STRUCT, and write column.field")
-	case "&", "|", "<<", ">>":
-		Unsupported(p.peek().span, "the operator "+p.peek().key, "work on bits with *, // and %, and join conditions with AND and OR")
 	case "COLLATE":
 		Unsupported(p.peek().span, "COLLATE", "compare lower(x), or use ILIKE")
 	}
@@ -94,6 +91,9 @@ func (p *parser) prefixed() Expr {
 	case "NOT":
 		p.advance()
 		return p.operation(t.span, "not", p.operand(levelNot))
+	case "~":
+		p.advance()
+		return p.operation(t.span, "~", p.operand(levelOther+1))
 	case "-", "+":
 		p.advance()
 		value := p.operand(levelSign)
@@ -236,12 +236,20 @@ func (p *parser) suffixed() Expr {
 }
 
 func (p *parser) subscript(start diag.Span, value Expr) Expr {
-	var index Expr
+	// A bound that is left out has no place.
+	index, end := Expr(&Literal{Kind: Number, Text: "1"}), Expr(&Literal{Kind: Number, Text: "-1"})
 	if !p.at(":") {
 		index = p.expression()
 	}
-	if p.at(":") {
-		Unsupported(p.peek().span, "a slice", "use substring for text, and take a list's elements one at a time")
+	if p.accept(":") {
+		if !p.at("]") && !p.at(":") {
+			end = p.expression()
+		}
+		if p.at(":") {
+			Unsupported(p.peek().span, "a slice with a step", "slice without one, and turn a list round with list_reverse")
+		}
+		p.expect("]")
+		return p.operation(start, "list_slice", value, index, end)
 	}
 	p.expect("]")
 	return p.operation(start, "[]", value, index)

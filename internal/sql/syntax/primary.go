@@ -36,8 +36,8 @@ func (p *parser) primary() Expr {
 		return p.caseExpression(t.span)
 	case p.accept("CAST", "(") || p.accept("TRY_CAST", "("):
 		return p.cast(t)
-	case p.at("MAP", "{"):
-		Unsupported(t.span, "a MAP literal", "use CASE, or a lookup")
+	case p.accept("MAP", "{"):
+		return p.mapLiteral(t.span)
 	case p.at("INTERVAL") && (p.ahead(1).kind == stringLiteral || p.ahead(1).kind == numberLiteral || p.ahead(1).key == "("):
 		return p.interval()
 	case p.atTypedLiteral():
@@ -111,6 +111,18 @@ func (p *parser) structLiteral(start diag.Span, separator, closer string) Expr {
 	})
 	s.Place = p.since(start)
 	return s
+}
+
+func (p *parser) mapLiteral(start diag.Span) Expr {
+	var keys, values []Expr
+	if !p.accept("}") {
+		p.list("}", func() {
+			keys = append(keys, p.expression())
+			p.expect(":")
+			values = append(values, p.expression())
+		})
+	}
+	return p.call(start, "map", p.call(start, "list_value", keys...), p.call(start, "list_value", values...))
 }
 
 func (p *parser) caseExpression(start diag.Span) Expr {

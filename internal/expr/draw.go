@@ -1,0 +1,21 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/internal/function"
+)
+
+// Draw returns random() or uuid() with a seed, or nil for any other name. Its
+// value derives from the row's identity, so it needs batches with an order key.
+func Draw(name, seed string) *Expr {
+	binding := function.Draw(name, seed)
+	if binding == nil {
+		return nil
+	}
+	return &Expr{Type: binding.Result, Args: []*Expr{String(seed)}, form: drawForm, binding: binding}
+}
+
+// Draws reports whether a [Draw] occurs anywhere in the tree. Such an
+// expression cannot move past an operator that changes the rows' identity.
+func (e *Expr) Draws() bool { return e.form == drawForm || slices.ContainsFunc(e.Args, (*Expr).Draws) }
