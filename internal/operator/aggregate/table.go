@@ -50,14 +50,14 @@ func appendField(dst, field []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
-// add returns a key's payload, which starts as zeros, and whether the key is new.
-func (t table) add(s *States, words []uint64, key []byte) (payload []byte, added bool) {
+// add returns a key's payload, which starts as zeros.
+func (t table) add(s *States, words []uint64, key []byte) (payload []byte) {
 	log, slots := block(words[tableLog:]).bytes(s), block(words[tableSlots:]).words(s)
 	if len(slots) == 0 {
 		for rest := log; len(rest) > 0; {
 			var held []byte
 			if held, payload, rest = t.next(rest); bytes.Equal(held, key) {
-				return payload, false
+				return payload
 			}
 		}
 	} else {
@@ -68,7 +68,7 @@ func (t table) add(s *States, words []uint64, key []byte) (payload []byte, added
 				continue
 			}
 			if held, payload, _ := t.next(log[slots[at]&placeMask-1:]); bytes.Equal(held, key) {
-				return payload, false
+				return payload
 			}
 		}
 		slots[at] = hash&^placeMask | uint64(len(log)+1)
@@ -80,7 +80,7 @@ func (t table) add(s *States, words []uint64, key []byte) (payload []byte, added
 		t.index(s, words, max(4*fewKeys, 2*len(slots)))
 	}
 	log = block(words[tableLog:]).bytes(s)
-	return log[len(log)-t.payload:], true
+	return log[len(log)-t.payload:]
 }
 
 // index makes a new index, with a power of two of slots.
@@ -117,7 +117,7 @@ type mode struct{ table }
 func (mode) width() int { return tableWidth }
 
 func (a mode) tally(c cells, group uint32, key []byte, times uint64) {
-	payload, _ := a.add(c.States, c.of(group), key)
+	payload := a.add(c.States, c.of(group), key)
 	binary.LittleEndian.PutUint64(payload, binary.LittleEndian.Uint64(payload)+times)
 }
 

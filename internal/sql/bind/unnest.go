@@ -51,7 +51,7 @@ func (r *relation) unnest(lists []*expr.Expr, keeps bool, span diag.Span) *relat
 	input := r.project(columns)
 	node.Input, node.Picks = input.node, rewrite.Sequence(input.width())
 	unnested := *input
-	unnested.node, unnested.times = plan.Describe(node), append(input.times, make([]timing, len(lists)+1)...)
+	unnested.node, unnested.times = plan.Describe(node), slices.Concat(input.times, make([]timing, len(lists)+1))
 	return unnested.keep(slices.Delete(rewrite.Sequence(unnested.width()), r.width(), input.width()))
 }
 
