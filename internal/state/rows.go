@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/vector"
@@ -125,6 +126,13 @@ func (s *Shape) Gather(out []*vector.Vector, first int, rows []Row) {
 				readValue(r.rows.inHeap(word), v, row)
 			}
 		}
+	}
+}
+
+// ReserveLike gives an empty r the room for about as many rows as another has.
+func (r *Rows) ReserveLike(other *Rows) {
+	if r.words = slices.Grow(r.words, len(other.words)); cap(r.heap) < len(other.heap) {
+		r.heap = make([]byte, 0, len(other.heap)+len(other.heap)/8)
 	}
 }
 

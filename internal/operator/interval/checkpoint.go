@@ -63,7 +63,7 @@ func (j *Join) catchUp(worker, input, number int) {
 	s := j.sides[input]
 	l := s.lines[number]
 	j.admit(worker, input, number, j.watermark)
-	l.expire(vector.Shift(j.watermark, -s.reach))
+	l.expire(s.horizon(j.watermark))
 	l.padded = l.live
 }
 

@@ -1,6 +1,8 @@
 package interval
 
 import (
+	"sync"
+
 	"github.com/reprise/reprise/internal/operator"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/state"
@@ -18,13 +20,17 @@ type History struct {
 	node  *plan.HistoryJoin
 	maps  [state.Buckets]*state.Map
 	turns []*turns // by worker
+	// mapped says that the maps are in use, as they always are in an ASOF join.
+	mapped bool
+	moving sync.Mutex // for starting to use them
 }
 
 // turns is one worker's means of taking rows through the maps.
 type turns struct {
-	worker int
-	sides  [2]stretch
-	inputs []uint8 // the side of each row of the stretches, in turn
+	worker  int
+	touched uint64 // see [state.Map.Touch]
+	sides   [2]stretch
+	inputs  []uint8 // the side of each row of the stretches, in turn
 	// Scratch space for what is read from and written to the maps.
 	row, newest, found, value, pageKey []byte
 }
@@ -46,9 +52,7 @@ type stretch struct {
 // NewHistory returns the operator for a node.
 func NewHistory(node *plan.HistoryJoin, wiring operator.Wiring) *History {
 	h := &History{Join: newJoin(&node.IntervalJoin, wiring, node.Latest), node: node}
-	for bucket := range h.maps {
-		h.maps[bucket] = state.NewMap(wiring.Spill, 0)
-	}
+	h.empty()
 	h.turns = operator.PerWorker(wiring.Workers, func() *turns {
 		t := &turns{}
 		for input := range t.sides {
@@ -59,7 +63,16 @@ func NewHistory(node *plan.HistoryJoin, wiring operator.Wiring) *History {
 	for worker, t := range h.turns {
 		t.worker = worker
 	}
+	if h.mapped = node.Latest; !h.mapped {
+		h.startEndless()
+	}
 	return h
+}
+
+func (h *History) empty() {
+	for bucket := range h.maps {
+		h.maps[bucket] = state.NewMap(h.Wiring.Spill, 0)
+	}
 }
 
 func (h *History) prepare(s *stretch, input int) {
@@ -82,16 +95,27 @@ func (h *History) Order() []vector.Type {
 
 // Advance implements [operator.Stateful].
 func (h *History) Advance(watermarks []int64) (int64, error) {
-	return h.advance(watermarks, func(worker, number int, watermark int64) {
-		h.takeTurns(h.turns[worker], h.admitBoth(worker, number, watermark))
+	if !h.mapped {
+		return h.Join.Advance(watermarks)
+	}
+	visit := h.visitAll
+	if h.node.Latest {
+		visit = h.visitLatest
+	}
+	watermark, err := h.advance(watermarks, func(worker, number int, watermark int64) {
+		h.takeTurns(h.turns[worker], h.admitBoth(worker, number, watermark), visit)
 		for _, s := range h.sides {
 			s.lines[number].expire(watermark)
 		}
 	})
+	if watermark == vector.MaxTime {
+		h.empty() // any further row is late
+	}
+	return watermark, err
 }
 
 // takeTurns merges the entries of the two sides by time, a batch at a time.
-func (h *History) takeTurns(t *turns, entries [2][]entry) {
+func (h *History) takeTurns(t *turns, entries [2][]entry, visit func(*turns)) {
 	second, first := h.node.Second, 1-h.node.Second
 	for len(entries[0])+len(entries[1]) > 0 {
 		t.inputs, t.sides[0].rows, t.sides[1].rows = t.inputs[:0], t.sides[0].rows[:0], t.sides[1].rows[:0]
@@ -105,29 +129,37 @@ func (h *History) takeTurns(t *turns, entries [2][]entry) {
 				t.inputs, t.sides[input].rows = append(t.inputs, uint8(input)), append(t.sides[input].rows, h.sides[input].row(refOf(e)))
 			}
 		}
-		h.visit(t)
+		h.load(t)
+		visit(t)
+		h.emit(t, 0)
+		h.emit(t, 1)
 	}
 }
 
-// visit takes the rows of the stretches through the maps, and emits their pairs.
-func (h *History) visit(t *turns) {
+// load reads the rows of the stretches, and brings what they will need into the cache.
+func (h *History) load(t *turns) {
 	for input := range t.sides {
 		s := &t.sides[input]
 		h.sides[input].shape.Gather(s.columns, timeColumn, s.rows)
 		s.keys.Encode(s.columns[firstKeyColumn:h.keysEnd()], len(s.rows))
 		s.hashes = s.keys.Hashes(s.hashes)
+		for _, hash := range s.hashes {
+			t.touched += h.maps[state.BucketOf(hash)].Touch(hash)
+		}
+		for _, v := range s.stored {
+			v.Warm()
+		}
 	}
+}
+
+// inTurn yields the side and number of each row of the stretches.
+func (t *turns) inTurn(yield func(input, row int) bool) {
 	var next [2]int
 	for _, input := range t.inputs {
-		if h.node.Latest {
-			h.visitLatest(t, int(input), next[input])
-		} else {
-			h.visitAll(t, int(input), next[input])
+		if next[input]++; !yield(int(input), next[input]-1) {
+			return
 		}
-		next[input]++
 	}
-	h.emit(t, 0)
-	h.emit(t, 1)
 }
 
 // meet notes that a row of a stretch pairs with an encoded row of the other side, or with none.
@@ -181,13 +213,11 @@ func (h *History) Tables(offer func(state.Table)) {
 // Restore implements [operator.Stateful].
 func (h *History) Restore(address state.Address, data []byte) error {
 	if _, ok := state.MapOf(address); ok {
+		h.useMaps()
 		return h.maps[address.Bucket].Restore(address, data)
 	}
 	return h.Join.Restore(address, data)
 }
-
-// Spill implements [operator.Spiller].
-func (h *History) Spill(bucket int) { h.maps[bucket].Spill() }
 
 // Bytes implements [operator.Stateful].
 func (h *History) Bytes() int64 {

@@ -48,6 +48,7 @@ func expected(node *plan.HistoryJoin, rows []row) (pairs []string) {
 		for _, right := range rows {
 			switch {
 			case left.side != 0 || right.side != 1 || left.key != right.key || left.key == 0:
+			case !node.Latest && node.Passing[1] && right.time < left.time:
 			case !node.Latest:
 				pairs = append(pairs, fmt.Sprintf("%d %q %q", max(left.time, right.time), left.label(), right.label()))
 			case right.time <= left.time-int64(node.Second) && (latest == nil || right.time >= latest.time):
@@ -71,7 +72,7 @@ func must(t *testing.T, err error) {
 }
 
 // run gives the rows to an operator in short steps. Between them it may spill,
-// or go on from a checkpoint with another number of workers.
+// though not early, or go on from a checkpoint with another number of workers.
 func run(t *testing.T, node *plan.HistoryJoin, rows []row, random *rand.Rand) (pairs []string) {
 	file, err := os.Create(filepath.Join(t.TempDir(), "spill"))
 	must(t, err)
@@ -94,18 +95,18 @@ func run(t *testing.T, node *plan.HistoryJoin, rows []row, random *rand.Rand) (p
 		}})
 	}
 	join := open()
-	for step := range slices.Chunk(rows, 40) {
+	for number, step := range slices.Collect(slices.Chunk(rows, 40)) {
 		for _, i := range random.Perm(len(step)) {
 			join.Push(0, step[i].side, step[i].batch())
 		}
 		_, err := join.Advance(slices.Repeat([]int64{step[len(step)-1].watermark}, 2))
 		must(t, err)
-		switch random.IntN(3) {
-		case 0:
+		switch {
+		case number%3 == 0 && number > 5:
 			for bucket := range state.Buckets {
 				join.Spill(bucket)
 			}
-		case 1:
+		case number%3 == 1:
 			next := open()
 			join.Tables(func(table state.Table) { must(t, next.Restore(table.Address, table.Append(nil))) })
 			join = next
@@ -127,6 +128,7 @@ func TestHistory(t *testing.T) {
 	}
 	for name, node := range map[string]*plan.HistoryJoin{
 		"unbounded":        {},
+		"right passing":    {Passing: [2]bool{false, true}, Second: 1},
 		"asof":             {Latest: true, Passing: [2]bool{true, false}},
 		"strict left asof": {IntervalJoin: plan.IntervalJoin{Kind: plan.Left}, Latest: true, Passing: [2]bool{true, false}, Second: 1},
 	} {

@@ -149,7 +149,7 @@ func (j *Join) advance(watermarks []int64, lines func(worker, number int, waterm
 		return nil
 	})
 	for _, s := range j.sides {
-		s.expire(vector.Shift(watermark, -s.reach))
+		s.expire(s.horizon(watermark))
 	}
 	j.watermark, j.restored = watermark, false
 	return watermark, err
@@ -176,7 +176,7 @@ func (j *Join) advanceLines(worker, number int, watermark int64) {
 	j.emitPairs(worker)
 	for input, s := range j.sides {
 		l := s.lines[number]
-		if l.expire(vector.Shift(watermark, -s.reach)); s.padded {
+		if l.expire(s.horizon(watermark)); s.padded {
 			j.pad(worker, input, l.entries[l.padded:l.live])
 			l.padded = l.live
 		}
@@ -213,6 +213,9 @@ func (j *Join) pair(worker, input int, entries []entry, other *line) {
 			}
 		}
 		hash, earliest := hashOf(e), e.Key-side.farthest
+		if side.farthest == endless {
+			earliest = vector.MinTime
+		}
 		for at := heads[hash&mask]; at != 0 && partners[at-1].Key >= earliest; at = previous[at-1] {
 			if hashOf(partners[at-1]) != hash {
 				continue

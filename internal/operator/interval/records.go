@@ -53,23 +53,46 @@ func (t *turns) page(key state.Key, input int, number uint64) state.Key {
 	return t.pageKey
 }
 
-// visitAll pairs a row with all those of the other side that have its key, and keeps it.
-func (h *History) visitAll(t *turns, input, row int) {
-	s := &t.sides[input]
-	key, hash := s.keys.Key(uint32(row)), s.hashes[row]
-	m := h.maps[state.BucketOf(hash)]
-	var r record
+// find returns a row's key, its hash and its map.
+func (h *History) find(s *stretch, row int) (state.Key, uint64, *state.Map) {
+	return s.keys.Key(uint32(row)), s.hashes[row], h.maps[state.BucketOf(s.hashes[row])]
+}
+
+// record returns a copy of what is held under a row's key, which is valid until the next call.
+func (h *History) record(t *turns, input, row int) (r record) {
+	key, hash, m := h.find(&t.sides[input], row)
 	t.found = append(t.found[:0], m.Get(key, hash)...)
 	r.read(t.found)
-	h.meetAll(t, input, row, r[1-input].newest)
-	for number := range r[1-input].pages {
-		page := t.page(key, 1-input, number)
-		h.meetAll(t, input, row, m.Get(page, page.Hash()))
+	return r
+}
+
+// visitAll pairs each row with all those of the other side that have its key, and keeps it.
+func (h *History) visitAll(t *turns) {
+	for input, row := range t.inTurn {
+		key, _, m := h.find(&t.sides[input], row)
+		r := h.record(t, input, row)
+		h.meetAll(t, input, row, r[1-input].newest)
+		for number := range r[1-input].pages {
+			page := t.page(key, 1-input, number)
+			h.meetAll(t, input, row, m.Get(page, page.Hash()))
+		}
+		if !h.node.Passing[input] {
+			h.add(t, input, row, r)
+		}
 	}
-	if h.node.Passing[input] {
-		return
+}
+
+// keep puts in the maps rows that have already met each other.
+func (h *History) keep(t *turns) {
+	for input, row := range t.inTurn {
+		h.add(t, input, row, h.record(t, input, row))
 	}
-	own := &r[input]
+}
+
+// add stores the record of a row's key, with the row in it.
+func (h *History) add(t *turns, input, row int, r record) {
+	s, own := &t.sides[input], &r[input]
+	key, hash, m := h.find(s, row)
 	t.row = appendRow(t.row[:0], s.stored, row)
 	t.newest = state.AppendSized(append(t.newest[:0], own.newest...), t.row)
 	if own.newest = t.newest; len(own.newest) >= pageBytes {
@@ -89,27 +112,41 @@ func (h *History) meetAll(t *turns, input, row int, partners []byte) {
 	}
 }
 
-// visitLatest pairs a left row with the version of its key, or makes a right
-// row that version. A version is its rank, after its length, and then its
-// columns. The rank is its time and order key, so of equal times the last in
-// input order wins. No version has a NULL in its key.
-func (h *History) visitLatest(t *turns, input, row int) {
-	s := &t.sides[input]
-	key, hash := s.keys.Key(uint32(row)), s.hashes[row]
-	m := h.maps[state.BucketOf(hash)]
-	var rank, columns []byte
-	if version := m.Get(key, hash); version != nil {
-		rank, columns = state.CutSized(version)
-	}
-	if input == 0 {
-		if rank != nil || h.node.Kind.Keeps(0) {
-			h.meet(t, 0, row, columns)
+// visitLatest pairs each left row with the version of its key, and makes each
+// right row that version. A version is its rank, after its length, and then its
+// columns. None has a NULL in its key.
+func (h *History) visitLatest(t *turns) {
+	for input, row := range t.inTurn {
+		if input == 1 {
+			h.supersede(t, row)
+			continue
 		}
-		return
+		key, hash, m := h.find(&t.sides[0], row)
+		if version := m.Get(key, hash); version != nil {
+			_, columns := state.CutSized(version)
+			h.meet(t, 0, row, columns)
+		} else if h.node.Kind.Keeps(0) {
+			h.meet(t, 0, row, nil)
+		}
 	}
-	t.row = state.AppendExact(t.row[:0], s.columns[timeColumn], row)
-	if t.row = state.AppendKey(t.row, s.columns[h.keysEnd():len(s.columns)-len(s.stored)], row); bytes.Compare(t.row, rank) > 0 {
-		t.value = appendRow(state.AppendSized(t.value[:0], t.row), s.stored, row)
-		m.Put(key, hash, t.value)
+}
+
+// supersede stores a right row. Rows of one time come in any order, so one that
+// may tie is ranked by its time and order key, and the last in input order wins.
+func (h *History) supersede(t *turns, row int) {
+	s := &t.sides[1]
+	key, hash, m := h.find(s, row)
+	times := s.columns[timeColumn].Ints
+	t.row = t.row[:0]
+	if row == 0 || row == len(times)-1 || times[row-1] == times[row] || times[row+1] == times[row] {
+		t.row = state.AppendExact(t.row, s.columns[timeColumn], row)
+		t.row = state.AppendKey(t.row, s.columns[h.keysEnd():len(s.columns)-len(s.stored)], row)
+		if version := m.Get(key, hash); version != nil {
+			if rank, _ := state.CutSized(version); bytes.Compare(t.row, rank) < 0 {
+				return
+			}
+		}
 	}
+	t.value = appendRow(state.AppendSized(t.value[:0], t.row), s.stored, row)
+	m.Put(key, hash, t.value)
 }

@@ -1,6 +1,7 @@
 package interval
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,17 @@ type side struct {
 	slices     []*slice   // by number; an empty one is in vacant, or is being filled
 	vacant     []*slice
 	nextSerial int64
+}
+
+// endless is the reach of rows that stay until the end of input, and how far back their partners look.
+const endless = math.MaxInt64
+
+// horizon returns the time before which rows are out of reach.
+func (s *side) horizon(watermark int64) int64 {
+	if s.reach == endless && watermark != vector.MaxTime {
+		return vector.MinTime
+	}
+	return vector.Shift(watermark, -s.reach)
 }
 
 // The first columns of a held row.
@@ -77,12 +89,18 @@ func (s *side) open() *slice {
 	return opened
 }
 
+// openFor gives a worker a slice to fill.
+func (s *side) openFor(filling **slice) *slice {
+	*filling = s.open()
+	(*filling).filler = filling
+	return *filling
+}
+
 // hold copies as many as fit of the rows from the given one on into the slice
 // that a worker is filling. It returns the first one's ref, and where it stopped.
 func (s *side) hold(filling **slice, columns []*vector.Vector, from int) (first ref, to int) {
 	if *filling == nil {
-		*filling = s.open()
-		(*filling).filler = filling
+		s.openFor(filling)
 	}
 	in, times := *filling, columns[timeColumn].Ints
 	first, to = ref(in.number<<rowBits)+ref(len(in.paired)), min(len(times), from+sliceRows-len(in.paired))
@@ -90,6 +108,7 @@ func (s *side) hold(filling **slice, columns []*vector.Vector, from int) (first 
 	in.paired, in.latest = append(in.paired, make([]byte, to-from)...), max(in.latest, slices.Max(times[from:to]))
 	if in.changed.Store(true); len(in.paired) == sliceRows {
 		in.seal()
+		s.openFor(filling).rows.ReserveLike(&in.rows)
 	}
 	return first, to
 }

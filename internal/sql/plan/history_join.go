@@ -52,19 +52,15 @@ func (n *HistoryJoin) StateShape() string {
 
 // identityShape returns text that is equal only for nodes whose rows have identities of the same types.
 func identityShape(node Node) string {
-	switch n := Maker(node).(type) {
+	switch n := node.(type) {
 	case *Scan:
-		text := "row"
-		for ; node != Node(n); node = node.Inputs()[0] {
-			switch step := node.(type) {
-			case *Filter, *Project:
-			case *LookupJoin:
-				text += fmt.Sprint(" lookup ", step.Unique)
-			default:
-				text += fmt.Sprintf(" %T", step)
-			}
-		}
-		return text
+		return "row"
+	case *Filter, *Project:
+		return identityShape(n.Inputs()[0])
+	case *LookupJoin:
+		return fmt.Sprint(identityShape(n.Input), " lookup ", n.Unique)
+	case *HistoryJoin:
+		return n.StateShape()
 	default:
 		return fmt.Sprintf("%016x", ID(node))
 	}
@@ -74,9 +70,24 @@ func identityShape(node Node) string {
 func (n *HistoryJoin) pairing() string {
 	text := fmt.Sprint("history join ", n.Latest)
 	for _, side := range n.Sides {
-		text += fmt.Sprintf(" (%t %s)", side.Clock.Column == FinalTime, timeRule(side.Input))
+		text += " (" + side.timeRule() + ")"
 	}
 	return text
+}
+
+// timeRule says what decides the times by which a side's rows are joined.
+func (s JoinSide) timeRule() string {
+	rule := timeRule(s.Input)
+	if s.Clock.Column == FinalTime {
+		return rule + " once final"
+	}
+	if s.Windowed {
+		return fmt.Sprint(rule, " at the end of ", s.Clock.Lead)
+	}
+	if _, grouped := Maker(s.Input).(*WindowAggregate); grouped {
+		return fmt.Sprint(rule, " at bound ", Trace(s.Input, s.Clock.Column))
+	}
+	return rule
 }
 
 func (n *HistoryJoin) need(final int64, need map[*Source]int64) {
