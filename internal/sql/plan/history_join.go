@@ -7,7 +7,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// FinalTime, as the Column of a [HistoryJoin]'s clock, stands for the time at
+// FinalTime is a Column for a [HistoryJoin]'s clock that stands for the time at
 // which a stateful node below made the row final.
 const FinalTime = -1
 
