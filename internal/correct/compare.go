@@ -48,7 +48,7 @@ func (b *Book) run(ctx context.Context, sink string, before, after side, options
 		_, unique := alignment(s.shapes, s.key)
 		sides[i] = diff.Side{
 			Columns: columns, Key: view.Find(columns, s.key...), Unique: unique, Rows: s.view.Rows(), Read: reader.Next, Rewind: reader.Rewind,
-			Time: plan.TimeColumn(last.Node), From: -last.Size,
+			Time: plan.TimeColumn(last.Node), From: -last.Extent(),
 		}
 		if last.Source != nil && sides[i].Time < 0 {
 			sides[i].From, sides[i].To = last.Source.Delay, last.Source.Delay
@@ -113,6 +113,9 @@ func (b *Book) Compare(
 		return nil, err
 	}
 	c, all := &Comparison{Effect: sides[1].last().Sink.Effect}, slices.Concat(sides[0].shapes, sides[1].shapes)
+	if err := b.levelChangelogs(all, versions, &closed); err != nil {
+		return nil, err
+	}
 	if c.Key, c.Apart = matchKeys(&sides[0], &sides[1]); closed[0] != nil && closed[1] != nil && closed[0].Source == closed[1].Source {
 		size, _ := grid(all...)
 		cut := rounded(store.Earlier(closed[0], closed[1]), size, plan.Floor)
@@ -152,6 +155,26 @@ func (b *Book) Compare(
 		c.Unchanged += same
 	}
 	return c, nil
+}
+
+// levelChangelogs moves the cuts of two changelogs past the changes that were given
+// at the live edge. If both have read the same input, none is pending.
+func (b *Book) levelChangelogs(shapes []*view.Shape, versions [2]int, closed *[2]*store.Cut) error {
+	if closed[0] == nil || closed[1] == nil || slices.ContainsFunc(shapes, func(s *view.Shape) bool { return !s.Changelog }) {
+		return nil
+	}
+	var offsets [2][][]int64
+	for i, version := range versions {
+		at, err := b.Standing(version)
+		if err != nil {
+			return err
+		}
+		offsets[i], closed[i] = offsetsOf(at), &store.Cut{Time: vector.Shift(closed[i].Time, 1)}
+	}
+	if slices.EqualFunc(offsets[0], offsets[1], slices.Equal) {
+		*closed = [2]*store.Cut{}
+	}
+	return nil
 }
 
 // leaveOutBackfill keeps an effect's comparison to the history that was live.

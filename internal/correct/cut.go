@@ -19,6 +19,9 @@ const maxGrid = 400 * vector.Day
 // over to each other, which is 0 for any time or offset, or why there are none.
 func grid(shapes ...*view.Shape) (size int64, err error) {
 	for i, s := range shapes {
+		if s.Changelog {
+			return 0, fmt.Errorf("the results of v%d are a changelog, in which each row builds on that version's earlier ones", s.Version)
+		}
 		for _, other := range shapes[:i] {
 			if err := checkCut(other, s); err != nil {
 				return 0, err
@@ -47,14 +50,21 @@ func commonSize(a, b int64) int64 {
 }
 
 func checkCut(a, b *view.Shape) error {
+	const joined = "pairs from a join"
 	kind := func(s *view.Shape) string {
 		switch {
 		case s.Source != nil:
 			return "one for each input row"
 		case s.Size > 0:
 			return "windows"
+		case s.Length > 0:
+			return "hopping, cumulating, session or calendar windows"
+		}
+		switch plan.Maker(s.Node).(type) {
+		case *plan.IntervalJoin, *plan.HistoryJoin:
+			return joined
 		default:
-			return "pairs from a join"
+			return "rows in order of time"
 		}
 	}
 	switch {
@@ -62,8 +72,12 @@ func checkCut(a, b *view.Shape) error {
 		return fmt.Errorf("the results of v%d are %s, and those of v%d are %s", a.Version, kind(a), b.Version, kind(b))
 	case a.Lineage != b.Lineage:
 		return fmt.Errorf("v%d and v%d read different input", a.Version, b.Version)
-	case a.Pairing != b.Pairing:
+	case a.Pairing != b.Pairing && kind(a) == joined:
 		return fmt.Errorf("the joins of v%d and v%d go by different times", a.Version, b.Version)
+	case a.Pairing != b.Pairing || a.Variant != b.Variant:
+		return fmt.Errorf("the results of v%d and v%d have different windows, or go by different times", a.Version, b.Version)
+	case a.Sessions != b.Sessions:
+		return fmt.Errorf("v%d and v%d make their sessions of different rows, so one could end before the cut and the other after it", a.Version, b.Version)
 	}
 	for side := range a.Reach {
 		if a.Reach[side] != b.Reach[side] && min(a.Reach[side], b.Reach[side]) >= 0 {
@@ -123,7 +137,9 @@ func sameNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.Equal
 // the shapes have in common. Unique says that they are a single row.
 func alignment(shapes []*view.Shape, key []string) (local, unique bool) {
 	if _, err := grid(shapes...); err != nil || len(key) == 0 {
-		return err == nil, err == nil
+		// A session is known by its start, and a row that only one version has can move its end.
+		local = err == nil && !slices.ContainsFunc(shapes, func(s *view.Shape) bool { return s.Sessions != "" })
+		return local, local
 	}
 	var first [2]int
 	unique = true

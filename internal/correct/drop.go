@@ -90,7 +90,7 @@ func (b *Book) sweep(entry *store.Entry, before int64) error {
 		if err != nil {
 			return err
 		}
-		if !held || log.Clock < before {
+		if !held || log.Clock < before && !e.Shape(sink).Changelog {
 			gone = append(gone, sink)
 		}
 	}

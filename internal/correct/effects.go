@@ -77,7 +77,7 @@ func (p *promotion) handEffectOver(o *store.Outlet, closed *store.Cut) (*store.C
 func backfillTest(shape *view.Shape, at *store.Step) func(identity string, time int64) bool {
 	cut := shape.Backfill(at)
 	if !cut.ByOffset() {
-		return func(_ string, time int64) bool { return vector.Shift(time, shape.Size) <= cut.Time }
+		return func(_ string, time int64) bool { return vector.Shift(time, shape.Extent()) <= cut.Time }
 	}
 	order := vector.NewBatch(nil, shape.Order[:3])
 	order.Resize(1)

@@ -160,7 +160,8 @@ func (p *Past) prunable(mark store.Mark, r Retention) (map[string]store.Pruned, 
 		if err != nil {
 			return nil, err
 		}
-		if rows <= p.Pruned(p.Live.Number, sink).Rows {
+		// A key's last value may be anywhere in a changelog.
+		if shape.Changelog || rows <= p.Pruned(p.Live.Number, sink).Rows {
 			continue
 		}
 		cut := &store.Cut{Time: shape.Timing.Closed(mark.Reached[i])}
@@ -292,9 +293,13 @@ func (b *Book) neededInput(past *Past, lines, horizons []int64) (needed []connec
 		if line == Beginning || horizons[i] == SourceHorizon {
 			continue
 		}
-		time := past.needs(line)[i]
+		time, seed := past.needs(line)[i], past.seed(line)
 		for index, p := range past.At.Sources[i].Partitions {
-			keep(p, past.timeline.Trails[i][index].Before(time).Offset)
+			point, seeded := past.seedPoint(seed, i, index)
+			if !seeded {
+				point = past.timeline.Trails[i][index].Before(time)
+			}
+			keep(p, point.Offset)
 		}
 	}
 	if unknown {

@@ -24,9 +24,10 @@ type Past struct {
 	At       *store.Step
 	timeline *store.Timeline
 
-	next  *view.Edition
-	kin   []int // the live version's index for each source of the next, or -1
-	sinks []pastSink
+	next   *view.Edition
+	kin    []int // the live version's index for each source of the next, or -1
+	sinks  []pastSink
+	legacy legacy
 }
 
 // A pastSink is what has been published of one sink.
@@ -74,7 +75,7 @@ func (p *Past) For(next *view.Edition) error {
 		}
 		s.grid, s.noCut = grid(append(shapes, shape)...)
 	}
-	return nil
+	return p.findLegacy()
 }
 
 // cutTime returns the final time up to which a sink of windows or pairs keeps what was published.
@@ -94,11 +95,33 @@ func (p *Past) cutTime(sink int, since int64) int64 {
 
 // needs returns the earliest event time that is needed of each source of the next version.
 func (p *Past) needs(since int64) []int64 {
+	seed := p.seed(since)
+	if seed == nil {
+		return p.needsOf(since, make([]bool, len(p.sinks)))
+	}
+	times := p.needsOf(since, p.legacy.sinks)
+	for source, carried := range p.legacy.sources {
+		if carried {
+			_, times[source] = seed.Sources[p.kin[source]].Span()
+		}
+	}
+	return times
+}
+
+// needsOf is needs for the sinks whose state is not carried over.
+func (p *Past) needsOf(since int64, carried []bool) []int64 {
 	need := map[*plan.Source]int64{}
+	for _, source := range p.next.Plan.Sources {
+		need[source] = Now
+	}
 	for i, shape := range p.next.Shapes {
-		if shape.Source != nil {
+		switch {
+		case carried[i]:
+		case shape.Changelog, shape.Source != nil && plan.Remembers(shape.Node):
+			plan.Need(shape.Node, Beginning, need)
+		case shape.Source != nil:
 			plan.Need(shape.Node, since, need)
-		} else {
+		default:
 			plan.Need(shape.Node, vector.Shift(p.cutTime(i, since), 1), need)
 		}
 	}
@@ -116,7 +139,10 @@ func (p *Past) indexed(source int) bool {
 
 // startOf returns where a partition has to be read from for all rows at or after a
 // time. Stray says that this is for a row whose time was ahead of the clock.
-func (p *Past) startOf(source, partition int, time int64) (start store.Point, stray bool) {
+func (p *Past) startOf(seed *store.Step, source, partition int, time int64) (start store.Point, stray bool) {
+	if point, seeded := p.seedPoint(seed, source, partition); seeded {
+		return point, false
+	}
 	at, trail := p.At.Sources[p.kin[source]], &p.timeline.Trails[p.kin[source]][partition]
 	if !p.indexed(source) && time != Now {
 		time = Beginning
@@ -138,12 +164,13 @@ func readable(p store.Partition, from store.Point) bool {
 
 // Obstacle says what is missing for a replay from a time, or returns "".
 func (p *Past) Obstacle(since int64, currentLookups bool) string {
+	seed := p.seed(since)
 	for i, time := range p.needs(since) {
 		if p.kin[i] < 0 {
 			continue
 		}
 		for index, partition := range p.At.Sources[p.kin[i]].Partitions {
-			switch start, _ := p.startOf(i, index, time); {
+			switch start, _ := p.startOf(seed, i, index, time); {
 			case readable(partition, start):
 			case partition.Gone:
 				return partition.Name + " is gone"
@@ -156,7 +183,8 @@ func (p *Past) Obstacle(since int64, currentLookups bool) string {
 		}
 	}
 	for i, s := range p.sinks {
-		if s.lost.Cut != nil && (since <= s.lost.Clock || !s.lost.Cut.ByOffset() && p.cutTime(i, since) < s.lost.Cut.Time) && since != Now {
+		if s.lost.Cut != nil && (since <= s.lost.Clock || !s.lost.Cut.ByOffset() && p.cutTime(i, since) < s.lost.Cut.Time) && since != Now ||
+			s.lost.Cut != nil && p.seeded(i, seed) && !p.next.Shapes[i].Changelog && !p.seedCut(i, seed).Covers(s.lost.Cut) && !s.lost.Cut.ByOffset() {
 			return fmt.Sprintf("the first results of sink %s are past the horizon", p.next.Plan.Sinks[i].Name)
 		}
 	}

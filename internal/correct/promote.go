@@ -278,14 +278,39 @@ func (p *promotion) forward(o *store.Outlet) (*store.Cut, error) {
 	}
 	cut, err := p.handover(o, p.next)
 	if none, ok := errors.AsType[*noCut](err); ok {
-		return nil, diag.New(diag.Refused, "sink %s cannot go forward: %w", o.Sink, none.error).
-			WithHint("no cut exists at which every result would be published exactly once").WithWay("replace it whole", p.retry(o.Sink, Swap))
+		return p.carryOn(o, none.error)
 	} else if err != nil {
 		return nil, err
 	}
 	endLastDuty(o, cut)
 	o.Writer, o.Duties = p.Version, append(o.Duties, store.Duty{Version: p.Version, After: cut})
 	return cut, nil
+}
+
+// carryOn goes forward with no cut, which it can if all that an outlet holds is the start of the version's own result.
+func (p *promotion) carryOn(o *store.Outlet, noCut error) (*store.Cut, error) {
+	result, closed, err := p.Result(p.Version, o.Sink)
+	if err != nil {
+		return nil, err
+	}
+	shape := p.next.Shape(o.Sink)
+	beginning, held := p.next.Origin.Sinks[shape.Index], view.View(o.View).Rows()
+	next := held - view.View(beginning.Kept).Rows()
+	if (shape.Changelog || p.next.Origin.Seed != nil) && next >= 0 && view.Common(o.View, result) == held {
+		o.Writer, o.Through, o.Duties = p.Version, beginning.Cut, []store.Duty{{Version: p.Version, Next: next}}
+		return closed, nil
+	}
+	refusal := diag.New(diag.Refused, "sink %s cannot go forward: %w", o.Sink, noCut).WithHint("no cut exists at which every result would be published exactly once")
+	to, err := p.describe(p.Version, o.Sink)
+	switch {
+	case err != nil:
+		return nil, err
+	case to.Stream:
+		return nil, refusal.WithWay("start it anew with the whole result", "give the sink another name, and reprocess")
+	case shape.Changelog:
+		refusal = refusal.WithWay("send the differences", p.retry(o.Sink, Restate))
+	}
+	return nil, refusal.WithWay("replace it whole", p.retry(o.Sink, Swap))
 }
 
 func endLastDuty(o *store.Outlet, cut *store.Cut) {

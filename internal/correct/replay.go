@@ -20,10 +20,11 @@ type Replay struct {
 
 // CheckCuts refuses a replay from a time if some sink cannot keep its results up to there.
 func (p *Past) CheckCuts(since int64) *diag.Error {
+	seed := p.seed(since)
 	for i, s := range p.sinks {
 		name, shape := p.next.Plan.Sinks[i].Name, p.next.Shapes[i]
 		switch {
-		case since == Beginning:
+		case since == Beginning, shape.Changelog, p.seeded(i, seed):
 		case s.noCut != nil:
 			return diag.New(diag.Refused, "sink %s cannot keep its earlier results: %w", name, s.noCut).
 				WithHint("no cut exists at which every result would be made exactly once").
@@ -52,15 +53,18 @@ func (p *Past) hasClock(source int) bool {
 
 // Begin completes the next version's origin, and returns its timeline.
 func (p *Past) Begin(r Replay) (_ *store.Timeline, err error) {
-	origin, needs := p.next.Origin, p.needs(r.Since)
+	origin, seed := p.next.Origin, p.seed(r.Since)
 	origin.Parent, origin.ParentStep, origin.Reach = p.Live.Number, p.At.Number, pickKin(p.kin, offsetsOf(p.At))
-	if origin.Start, err = p.locate(r, needs); err != nil {
+	if origin.Start, err = p.locate(r, seed, p.needs(r.Since)); err != nil {
 		return nil, err
+	}
+	if seed != nil {
+		origin.Seed = &store.Seed{Step: seed.Number, Clock: seed.Clock()}
 	}
 	// Once the pipeline is live, so is every result that is handed over, however early it was computed.
 	origin.Start.Backfill = p.At.Backfill
 	if r.Since != Beginning {
-		if err := p.cut(r); err != nil {
+		if err := p.cut(r, seed); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +81,7 @@ func (p *Past) Begin(r Replay) (_ *store.Timeline, err error) {
 }
 
 // locate returns where the rows begin that are at or after each source's time.
-func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
+func (p *Past) locate(r Replay, seed *store.Step, times []int64) (*store.Step, error) {
 	at, sought := store.Start(len(p.kin), len(p.sinks)), slices.Clone(times)
 	at.Backfill = p.At.Backfill
 	strays := map[[2]int]store.Partition{}
@@ -89,8 +93,11 @@ func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
 			continue
 		}
 		at.Sources[i].Backfilled = p.At.Sources[kin].Backfilled
+		if seed != nil && p.legacy.sources[i] {
+			at.Sources[i].Watermark, sought[i] = seed.Sources[kin].Watermark, Beginning
+		}
 		for index, read := range p.At.Sources[kin].Partitions {
-			point, stray := p.startOf(i, index, times[i])
+			point, stray := p.startOf(seed, i, index, times[i])
 			if !p.indexed(i) {
 				point.Clock = vector.MinTime
 			}
@@ -117,11 +124,18 @@ func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
 }
 
 // cut gives each sink of the next version the results that it keeps.
-func (p *Past) cut(r Replay) (err error) {
+func (p *Past) cut(r Replay, seed *store.Step) (err error) {
 	var reached *store.Step // where row-by-row results are cut
 	for i, shape := range p.next.Shapes {
 		cut := &store.Cut{Time: p.cutTime(i, r.Since)}
 		switch {
+		case p.seeded(i, seed):
+			if err := p.keepToSeed(i, seed); err != nil {
+				return err
+			}
+			continue
+		case shape.Changelog:
+			continue
 		case shape.Source == nil:
 		case slices.Max(vector.Pick(nil, p.kin, shape.Sources)) < 0:
 			continue

@@ -52,7 +52,8 @@ func (b *Book) planRound(o *store.Outlet) (*round, error) {
 	r.target = old.last()
 	gradual, size := o.Through != nil && o.Through.Source == r.target.Lineage, int64(0)
 	for _, s := range old.shapes {
-		gradual = gradual && sameKey(s, r.target) && s.Lineage == r.target.Lineage && (s.Source != nil || s.Clocks == r.target.Clocks)
+		// Part of one changelog and the rest of another add up to nothing that was ever true.
+		gradual = gradual && !s.Changelog && sameKey(s, r.target) && s.Lineage == r.target.Lineage && (s.Source != nil || s.Clocks == r.target.Clocks)
 		if size >= 0 {
 			size = commonSize(size, s.Size)
 		}
@@ -80,7 +81,7 @@ func (b *Book) planPart(sink string, r *round, cut *store.Cut) (_ *round, err er
 	if r.old, r.later, err = b.Split(sink, r.old, cut); err == nil && !cut.ByOffset() {
 		r.fresh, _, err = b.Split(sink, r.fresh, cut)
 	}
-	if err != nil || len(r.old)+len(r.fresh) == 0 {
+	if err != nil || len(r.old)+len(r.fresh) == 0 || r.target.Changelog {
 		return nil, err
 	}
 	return r, nil

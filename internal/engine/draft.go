@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -215,6 +217,10 @@ func (d *draft) plan() error {
 	if err != nil {
 		return err
 	}
+	if since != correct.Beginning && d.edition.Origin.Seed == nil && d.next.plan.Remembers() {
+		why := cmp.Or(d.past.Hindrance(), errors.New("no checkpoint is kept from early enough"))
+		d.notes = append(d.notes, why.Error()+"; so state is built from the start of the input, and a changelog is replaced whole")
+	}
 	d.Propose(d.edition, d.timeline)
 	return d.try(input)
 }
@@ -245,13 +251,29 @@ func (d *draft) refuseHistory(obstacle string) error {
 	}
 	refusal := diag.New(diag.Refused, "cannot reprocess from %s: %s", from, obstacle)
 	earliest, exists := d.past.Earliest(d.edition.Origin.CurrentLookups)
-	if !exists {
+	if hindrance := d.past.Hindrance(); hindrance != nil && !exists {
+		return d.refuseState(diag.New(diag.Refused, "cannot reprocess from %s: %s, and %w", from, obstacle, hindrance))
+	} else if !exists {
 		return refusal.WithHint("no time works yet, because results that are still open need that input").
 			WithWay("go on", "restore it, or run the pipeline until those results are final")
 	}
 	retry := d.request.ReprocessOptions
 	retry.Since = formatSince(earliest)
 	return refusal.WithHint("the earliest time that works is %s", retry.Since).WithWay("correct from there on", d.Command(retry.words(d.next.name)...))
+}
+
+// refuseState adds what can be done when state can neither be built again nor carried over.
+func (d *draft) refuseState(refusal *diag.Error) error {
+	unchanged, err := d.Past()
+	if err != nil {
+		return err
+	}
+	unchanged.At = d.past.At
+	if earliest, exists := unchanged.Earliest(d.edition.Origin.CurrentLookups); exists && earliest != correct.Beginning {
+		refusal = refusal.WithHint("with state of the same shape, the earliest time that works is %s", formatSince(earliest))
+	}
+	return refusal.WithWay("carry the state over", "change only the expressions that feed it, and cast them to the types that they had").
+		WithWay("or build it anew", "restore the input, or run this SQL in a new state folder")
 }
 
 func formatSince(since int64) string {
@@ -304,6 +326,10 @@ func (d *draft) describe(number int) (*Replay, error) {
 		return replay, err
 	}
 	replay.Parent, replay.Changes = correct.VersionName(parent.Number), append([]string{}, changes(parent.Definition, e.Definition)...)
+	if seed := e.Origin.Seed; seed != nil {
+		replay.Notes = append(replay.Notes, fmt.Sprintf("state is carried over from %s's checkpoint at %s, and the new SQL applies to the input after that",
+			replay.Parent, cmp.Or(formatTime(seed.Clock), fmt.Sprint("step ", seed.Step))))
+	}
 	for i, beginning := range e.Origin.Sinks {
 		if rows := view.View(beginning.Kept).Rows(); rows > 0 {
 			replay.Keeps[e.Plan.Sinks[i].Name] = fmt.Sprintf("its first %s results%s", comma(rows), describeCut(", final by ", beginning.Cut))
@@ -347,6 +373,9 @@ func (d *draft) create() error {
 		}
 	}
 	if err := d.edition.Create(portable(*d.next.definition, d.owner.config.State), d.edition.Origin, d.timeline); err != nil {
+		return err
+	}
+	if err := d.past.Plant(); err != nil {
 		return err
 	}
 	record := func() error {

@@ -150,14 +150,14 @@ func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOpt
 	c := with.Config
 	input := source.Config{
 		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now, Notify: c.Notify,
-		Workers: c.Workers, ChunkBytes: c.ChunkBytes, StepBytes: c.StepBytes,
+		Workers: c.Workers, ChunkBytes: c.ChunkBytes, StepBytes: c.StepBytes, ByDay: p.plan.Remembers(),
 		CheckStart: func(source int, records iter.Seq[[]byte]) error {
 			spec := p.sources[source]
 			return spec.checkKeys("source "+spec.Name, spec.Stored, records)
 		},
 	}
 	config := pipeline.Config{
-		Plan: p.plan, PlanHash: p.definition.Hash(), Version: e.Version, Start: e.Origin.Start, Shapes: e.Shapes, Input: input,
+		Plan: p.plan, PlanHash: p.definition.Hash(), Version: e.Version, Start: e.Origin.Start, Seeded: e.Origin.Seed != nil, Shapes: e.Shapes, Input: input,
 		BatchRows: c.BatchRows, Memory: c.Memory, ResultBytes: c.ResultBytes, CheckpointInterval: c.CheckpointInterval, StatusCommand: c.Command("status"),
 		LoadLookup: func(lookup int, digest string) (*vector.Batch, error) {
 			contents, err := s.Lookup(digest)

@@ -115,11 +115,11 @@ func (f *folder) oldestReplayable(e *view.Edition, latest *store.Step) (*store.C
 		}
 		return from.Number >= f.Catalog().Entry(e.Number).PrunedStep
 	}
-	if whole(e.Origin.Start) {
+	if whole(e.Origin.Start) && e.Origin.Seed == nil {
 		return nil, nil
 	}
 	for checkpoint, err := range e.Checkpoints {
-		if err != nil || checkpoint.Step.Number < latest.Number && whole(checkpoint.Step) {
+		if err != nil || checkpoint.Step.Number < max(latest.Number, 1) && whole(checkpoint.Step) {
 			return checkpoint, err
 		}
 	}

@@ -175,7 +175,7 @@ func (f *folder) timeOf(sink string, version int, row int64) (times [2]int64, er
 				time = vector.MinTime
 			}
 		}
-		times = [2]int64{vector.Shift(time, -shape.Size), time}
+		times = [2]int64{vector.Shift(time, -shape.Extent()), time}
 	}
 	return times, nil
 }

@@ -30,7 +30,9 @@ type Config struct {
 	PlanHash uint64
 	Version  *store.Version
 	// Start is where the version stands before its first step.
-	Start  *store.Step
+	Start *store.Step
+	// Seeded says that it had state by then, so it cannot do without a checkpoint.
+	Seeded bool
 	Shapes []*view.Shape // by sink
 	// Since has, for each sink, nil or the cut before which its results are left out.
 	Since    []*store.Cut

@@ -30,6 +30,9 @@ func Recover(ctx context.Context, config Config, history store.History, replayed
 			return nil, err
 		}
 		p.at, p.checkpoint = checkpoint.Step.Clone(), checkpoint
+	} else if config.Seeded {
+		return nil, diag.New(diag.Refused, "v%d began with the state of an earlier version, and no checkpoint of it is left", config.Version.Number).
+			WithWay("go on", "restore its checkpoints folder, or roll back and reprocess")
 	}
 	// With no state to rebuild, running them again is only a check, and their input may be gone.
 	if config.Input.AcceptGap && p.graph.Stateless() {

@@ -14,6 +14,7 @@ import (
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/work"
+	"github.com/reprise/reprise/vector"
 )
 
 // A task is the committer's next job: a step, or a checkpoint of the last step.
@@ -82,7 +83,7 @@ func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, ta
 		if due == nil && p.uncovered() {
 			dueAt, due = time.Now().Add(p.CheckpointInterval), time.After(p.CheckpointInterval)
 		}
-		if due != nil && !time.Now().Before(dueAt) {
+		if due != nil && (!time.Now().Before(dueAt) || p.dayHasPassed()) {
 			if err := p.takeCheckpoint(ctx, tasks); err != nil {
 				return err
 			}
@@ -110,6 +111,17 @@ func (p *Pipeline) computeAll(ctx context.Context, steps <-chan *source.Step, ta
 // uncovered reports whether there are steps after the newest checkpoint.
 func (p *Pipeline) uncovered() bool {
 	return p.at.Number > 0 && (p.checkpoint == nil || p.checkpoint.Step.Number < p.at.Number)
+}
+
+// dayHasPassed reports whether a later correction may want to start from here.
+// Large state waits for enough rows to be worth its copy.
+func (p *Pipeline) dayHasPassed() bool {
+	const freeBytes, bytesPerRow = 1 << 20, 256
+	last := p.Start
+	if p.checkpoint != nil {
+		last = p.checkpoint.Step
+	}
+	return p.Input.ByDay && p.at.Clock()/vector.Day > last.Clock()/vector.Day && p.checkpoint.Bytes() <= freeBytes+bytesPerRow*(p.at.Rows()-last.Rows())
 }
 
 func send(ctx context.Context, tasks chan<- task, t task) bool {
@@ -141,7 +153,7 @@ func (p *Pipeline) takeCheckpoint(ctx context.Context, tasks chan<- task) error 
 }
 
 func (p *Pipeline) commitAll(writer *store.Writer, tasks <-chan task) error {
-	pruner := store.Pruner{Version: p.Version, Horizon: p.Horizon}
+	pruner := store.Pruner{Version: p.Version, Horizon: p.Horizon, ByEventTime: p.Input.ByDay}
 	for t := range tasks {
 		var err error
 		if t.draft != nil {

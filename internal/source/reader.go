@@ -32,6 +32,8 @@ type Config struct {
 	Until                 Until
 	Workers               int
 	ChunkBytes, StepBytes int
+	// ByDay ends a step with each day of event time, so that a checkpoint can be taken there.
+	ByDay bool
 	// AcceptGap lets reading go on when a partition vanishes with unread records.
 	AcceptGap bool
 	// Command is how to run the pipeline again, for messages.
@@ -57,18 +59,19 @@ type Reader struct {
 	// of one that has nothing to read. It may be nil.
 	Crowded func() bool
 
-	streams  []*stream
-	loaders  loaders
-	last     store.Step // only Backfill and Edge
-	started  bool       // the journal has a step
-	mustStep bool       // even if the input has not changed
-	done     bool
-	lookups  []string
-	course   *Course
-	turned   int           // how many of its turns have been taken
-	computed chan struct{} // closed when the last step has been, if that is waited for
-	polledAt time.Time
-	pollCost time.Duration
+	streams    []*stream
+	loaders    loaders
+	last       store.Step // only Backfill and Edge
+	started    bool       // the journal has a step
+	mustStep   bool       // even if the input has not changed
+	done       bool
+	unfinished bool // the last step ended with a day, short of what has been read
+	lookups    []string
+	course     *Course
+	turned     int           // how many of its turns have been taken
+	computed   chan struct{} // closed when the last step has been, if that is waited for
+	polledAt   time.Time
+	pollCost   time.Duration
 }
 
 func newStreams(sources []*Source, from *store.Step) []*stream {
@@ -208,7 +211,7 @@ func (r *Reader) advance(ctx context.Context) (step *Step, stalled bool, err err
 	r.limitRunAhead()
 	r.steer()
 	quota := r.quota()
-	if quota == math.MaxInt || r.ready(r.settled()) < quota {
+	if !r.unfinished && (quota == math.MaxInt || r.ready(r.settled()) < quota) {
 		if stalled, err = r.readAhead(ctx); err != nil {
 			return nil, false, err
 		}
@@ -217,7 +220,7 @@ func (r *Reader) advance(ctx context.Context) (step *Step, stalled bool, err err
 	if r.steer() {
 		stalled = false
 	}
-	return r.cut(r.settled(), quota), stalled, nil
+	return r.cut(r.endOfDay(r.settled()), quota), stalled, nil
 }
 
 // settled returns a point that no row which is yet to be judged, and could be taken, is before.

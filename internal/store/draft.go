@@ -92,19 +92,21 @@ func (d *Draft) Commit() error {
 	return disk.Save(d.version.files, d.version.manifestPath(d.Step.Number), d.code)
 }
 
-// A Pruner removes the checkpoints that are neither the newest, nor the first
-// of a day within the horizon.
+// A Pruner removes the checkpoints that are neither the newest, nor a seed, nor
+// the first of a day within the horizon.
 type Pruner struct {
 	Version *Version
 	// Horizon is in microseconds.
 	Horizon int64
-	known   map[int64]outline
+	// ByEventTime also keeps the first of each day of event time, and the last before the horizon.
+	ByEventTime bool
+	known       map[int64]outline
 }
 
 // An outline is what pruning needs of a manifest.
 type outline struct {
-	time  int64
-	packs []int64
+	time, clock int64
+	packs       []int64
 }
 
 func (p *Pruner) outline(step int64) (outline, error) {
@@ -112,7 +114,7 @@ func (p *Pruner) outline(step int64) (outline, error) {
 		return o, nil
 	}
 	c, err := p.Version.loadManifest(step)
-	o := outline{time: c.Step.Time}
+	o := outline{time: c.Step.Time, clock: c.Step.Clock()}
 	for _, table := range c.tables {
 		o.packs = append(o.packs, table.pack)
 	}
@@ -132,6 +134,16 @@ func (v *Version) removeUnfinishedManifests() error {
 	return err
 }
 
+// beginsDay reports whether the first of several checkpoints is to be kept, given the last that is.
+func (p *Pruner) beginsDay(last outline, rest []outline, now int64) bool {
+	o := rest[0]
+	if o.time/vector.Day != last.time/vector.Day && now-o.time <= p.Horizon {
+		return true
+	}
+	within := p.Horizon == vector.MaxTime || rest[1].clock >= vector.Shift(min(rest[len(rest)-1].clock, now), -p.Horizon)
+	return p.ByEventTime && within && o.clock/vector.Day != last.clock/vector.Day
+}
+
 // Prune removes manifests, and only then the packs that none of the rest uses.
 // History before prunedStep is gone. It must not overlap a [Draft.Commit].
 func (p *Pruner) Prune(now, prunedStep int64) error {
@@ -140,14 +152,16 @@ func (p *Pruner) Prune(now, prunedStep int64) error {
 	if err != nil {
 		return err
 	}
-	kept, used, lastDay := map[int64]outline{}, map[int64]bool{}, vector.MinTime
+	outlines := make([]outline, len(steps))
 	for i, step := range steps {
-		o, err := p.outline(step)
-		if err != nil {
+		if outlines[i], err = p.outline(step); err != nil {
 			return err
 		}
-		if day := o.time / vector.Day; i == len(steps)-1 || day != lastDay && now-o.time <= p.Horizon && step >= prunedStep {
-			kept[step], lastDay = o, day
+	}
+	kept, used, last := map[int64]outline{}, map[int64]bool{}, outline{time: vector.MinTime, clock: vector.MinTime}
+	for i, step := range steps {
+		if o := outlines[i]; i == len(steps)-1 || step >= prunedStep && (step == 0 || p.beginsDay(last, outlines[i:], now)) {
+			kept[step], last = o, o
 			for _, pack := range o.packs {
 				used[pack] = true
 			}

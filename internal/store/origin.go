@@ -24,13 +24,18 @@ type Origin struct {
 	Sources, Lookups []string
 	// Sinks has each one's beginning.
 	Sinks []Beginning
+	// Seed is set if it starts with state, which is then its checkpoint of step 0.
+	Seed *Seed `json:",omitempty"`
 	// Start is where it stands before its first step.
 	Start *Step `json:"-"`
 }
 
+// A Seed is the parent's checkpoint that a version starts from, and the greatest event time in it.
+type Seed struct{ Step, Clock int64 }
+
 // A Beginning is the part of a version's result that it takes over, and does not compute.
 type Beginning struct {
-	Cut  *Cut   `json:",omitempty"` // nil if there is no such part
+	Cut  *Cut   `json:",omitempty"` // nil if there is no such part, or if it is the first rows of a changelog
 	Kept []Span `json:",omitempty"`
 }
 

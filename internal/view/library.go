@@ -50,6 +50,8 @@ type Shape struct {
 	Sink    *plan.Sink
 	// Clocks says where the times of its rows come from.
 	Clocks string
+	// Sessions is its [plan.SessionRule].
+	Sessions string
 }
 
 // Edition returns a version that has been defined.
@@ -106,7 +108,7 @@ func NewEdition(version *store.Version, d *store.Definition, origin *store.Origi
 	for i, sink := range p.Sinks {
 		s := &Shape{
 			Timing: plan.TimingOf(sink.Input), Version: version.Number, Index: i, Node: sink.Input, Sink: sink,
-			Columns: sink.Columns, Order: graph.SinkOrder(i), Key: d.Keys[i],
+			Columns: sink.Columns, Order: graph.SinkOrder(i), Key: d.Keys[i], Sessions: plan.SessionRule(sink.Input),
 		}
 		read := map[*plan.Source]int64{}
 		plan.Need(sink.Input, 0, read)
@@ -171,6 +173,9 @@ func (s *Shape) Closed(at *store.Step) *store.Cut {
 	}
 	return &store.Cut{Time: s.Timing.Closed(at.Reached[s.Index])}
 }
+
+// Extent returns about how long before its final time a row's window begins, or 0.
+func (s *Shape) Extent() int64 { return max(s.Size, s.Length) }
 
 // Backfill returns the cut before which results are made of the input of the first start, as of a step.
 func (s *Shape) Backfill(at *store.Step) *store.Cut {
