@@ -81,6 +81,7 @@ func functionElapsedCases() []functionCase {
 		functionCall("date_sub", functionParts, "timestamp", "timestamp"),
 		functionCall("date_sub", "'year' | 'month' | 'day' | 'hour'", "timestamptz", "timestamptz"),
 		functionCall("date_sub", "'quarter' | 'month' | 'week' | 'us'", "date", "date"),
+		functionCall("date_sub", "'month'", "'2020-02-29 05:00'::timestamptz | timestamptz", "'2020-01-31'::timestamptz"),
 		functionCall("datesub", "'minute' | 'day'", "time", "time"),
 		functionCall("age", "timestamp | date | fartime", "timestamp | date"),
 		functionCall("age", "timestamptz", "timestamptz"),

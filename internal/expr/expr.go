@@ -77,7 +77,7 @@ func (e *Expr) Reads(column int) bool {
 // not read.
 func (e *Expr) Substitute(column func(index int, t vector.Type) *Expr) *Expr {
 	if e.form == columnForm {
-		return column(e.index, e.Type)
+		return column(e.index, e.Type).Plain()
 	}
 	rewritten := *e
 	rewritten.Args = make([]*Expr, len(e.Args))
@@ -88,6 +88,16 @@ func (e *Expr) Substitute(column func(index int, t vector.Type) *Expr) *Expr {
 		rewritten.Type = rewritten.Args[0].Type.Fields[e.index].Type
 	}
 	return &rewritten
+}
+
+// Plain returns e as a column would hold it, where JSON is ordinary text. A nil e stays nil.
+func (e *Expr) Plain() *Expr {
+	if e == nil || !e.json {
+		return e
+	}
+	plain := *e
+	plain.json = false
+	return &plain
 }
 
 // Equal reports whether the expressions are the same tree.

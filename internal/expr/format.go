@@ -43,6 +43,9 @@ func (e *Expr) Format(columnName func(index int) string) string {
 		}
 		return strings.Join(append(parts, "ELSE", args[0], "END"), " ")
 	default:
+		if e.binding.JSON && !e.json {
+			return function.Spell(e.Name(), args) + "::VARCHAR"
+		}
 		return function.Spell(e.Name(), args)
 	}
 }

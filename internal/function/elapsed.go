@@ -35,7 +35,7 @@ func age(to, from int64) vector.Int128 {
 	return vector.Period{Months: int32(months), Days: int32(days), Micros: micros}.Wide()
 }
 
-func (p part) elapsed(vector.Kind) kernel {
+func (p part) elapsed(kind vector.Kind) kernel {
 	return tryRow(func(args []*vector.Vector, row int) (int64, problem) {
 		from, early := instantAt(args[1], row)
 		to, late := instantAt(args[2], row)
@@ -43,19 +43,23 @@ func (p part) elapsed(vector.Kind) kernel {
 			return 0, why
 		}
 		if p.unit.micros == 0 {
-			return wholeMonths(from, to) / cmp.Or(p.unit.months, monthsPerYear), ""
+			return wholeMonths(from, to, kind) / cmp.Or(p.unit.months, monthsPerYear), ""
 		}
 		return (to - from) / p.unit.micros, check((to^from)&(to^(to-from)) >= 0, outOfRange)
 	})
 }
 
 // wholeMonths counts the 31st to the last day of a shorter month as a month.
-func wholeMonths(from, to int64) int64 {
-	if to < from {
-		return -wholeMonths(to, from)
+// DuckDB steps from the earlier time, but from the first if it is a TIMESTAMPTZ.
+func wholeMonths(from, to int64, kind vector.Kind) int64 {
+	if to < from && kind != timestampTZ {
+		return -wholeMonths(to, from, kind)
 	}
 	fromMonth, _ := monthOf(timestampToDate(from))
 	toMonth, _ := monthOf(timestampToDate(to))
-	reached, why := shift(from, vector.Period{Months: int32(toMonth - fromMonth)}, 1, timestamp)
-	return toMonth - fromMonth - Flag(why != "" || reached > to)
+	months, direction := toMonth-fromMonth, cmp.Compare(to, from)
+	if reached, why := shift(from, vector.Period{Months: int32(months)}, 1, timestamp); why != "" || cmp.Compare(reached, to) == direction {
+		return months - int64(direction)
+	}
+	return months
 }

@@ -47,7 +47,8 @@ func TestDrawsDependOnIdentityAlone(t *testing.T) {
 	for _, id := range ids {
 		seen[id] = true
 	}
-	sampled := strings.Count(output[:strings.Index(output, "\na\n")], "\n")
+	rows, _, _ := strings.Cut(output, "\na\n")
+	sampled := strings.Count(rows, "\n")
 	if want := 2*sampled + 200 + 20 + 198; len(seen) != want || sampled < 75 || sampled > 125 {
 		t.Errorf("%d of 200 rows were sampled, with %d distinct ids of %d; want about 100, and %d", sampled, len(seen), len(ids), want)
 	}

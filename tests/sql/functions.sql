@@ -14,6 +14,6 @@ FROM orders WHERE order_id % 7 = 0;
 
 CREATE SINK documents WITH (connector = 'file', path = 'out/documents', format = 'csv') AS
 SELECT order_id, (j -> 'card') ->> '$.tags[#-1]' AS tag, j ->> 'merchant', (j -> 'id')::BIGINT + 1 AS next, json_keys(j, 'card') AS names,
-  json_object('card', j -> 'card', 'all', json_array(json('[1, 2]'), '[1, 2]', j ->> 'amount')) AS nested
+  json_object('card', j -> 'card', 'all', json_array(json('[1, 2]'), '[1, 2]', j ->> 'amount', (j -> 'id')::VARCHAR)) AS nested
 FROM (SELECT order_id, to_json({'id': order_id::VARCHAR, 'merchant': merchant, 'amount': amount, 'card': card}) AS j FROM orders)
 WHERE order_id % 7 = 1;

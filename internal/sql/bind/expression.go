@@ -75,7 +75,7 @@ func (c clause) build(e syntax.Expr) *expr.Expr {
 		}
 		return try(expr.Case(whens, thens, otherwise)).at(e.Span)
 	case *syntax.Cast:
-		return try(expr.Cast(c.bind(e.Value), e.Type.Type, e.Try)).at(e.Span)
+		return try(expr.Cast(c.bind(e.Value), e.Type.Type, e.Try)).at(e.Span).Plain()
 	case *syntax.Field:
 		return try(expr.Field(c.bind(e.Value), e.Name.Name)).at(e.Name.Span)
 	case *syntax.Struct:
