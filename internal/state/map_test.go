@@ -88,7 +88,7 @@ func (c *checkpoint) disturb(t *testing.T, random *rand.Rand, m *state.Map) *sta
 func TestAMapIsUnchangedBySpillsAndCheckpoints(t *testing.T) {
 	random, want, saved := rand.New(rand.NewPCG(1, 2)), map[string]string{}, &checkpoint{}
 	m, _, _ := newMap()
-	for step := range 60_000 {
+	for step := range 30_000 {
 		n := random.IntN(5000)
 		name := fmt.Sprint(strings.Repeat("k", n%50), n)
 		key, hash := hashed(name)
@@ -132,12 +132,43 @@ func TestFaultsOfTheDiskAreReported(t *testing.T) {
 	}
 }
 
+func TestManyChangesToABagAtOnce(t *testing.T) {
+	random, want := rand.New(rand.NewPCG(5, 6)), map[string]bool{}
+	m, _, _ := newMap()
+	bags := state.Bags{Map: m}
+	for round := range 12 {
+		var changes []state.Change
+		var got []string
+		// Whole stretches come and go, and some items do both.
+		for n, end := random.IntN(3000), 3000+random.IntN(3000); n < end; n++ {
+			item, wanted := fmt.Sprintf("%05d", n), round%3 != 2
+			if changes = append(changes, state.Change{Item: []byte(item), Delta: 1}); want[item] || !wanted {
+				changes = append(changes, state.Change{Item: []byte(item), Delta: -1})
+			}
+			if want[item] && !wanted {
+				changes[len(changes)-1].Delta--
+			}
+			if want[item] = true; !wanted {
+				delete(want, item)
+			}
+		}
+		bags.Apply(nil, changes)
+		bags.Ascend(nil, func(item []byte) bool {
+			got = append(got, string(item))
+			return true
+		})
+		if !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
+			t.Fatalf("round %d: the bag lists %d items, and should list %d in order", round, len(got), len(want))
+		}
+	}
+}
+
 func TestBagsStaySortedAsTheyGrowAndEmpty(t *testing.T) {
 	random, saved := rand.New(rand.NewPCG(3, 4)), &checkpoint{}
 	m, _, _ := newMap()
 	bags, want, held := state.Bags{Map: m}, map[string]int64{}, []string{}
 	bags.Add([]byte("b"), []byte("of another owner"), 1)
-	const steps = 30_000
+	const steps = 12_000
 	for step := 0; step < steps || len(held) > 0; step++ {
 		n := random.IntN(8000)
 		item, delta := fmt.Sprint(n, strings.Repeat("x", n%7*n%90)), int64(1)

@@ -46,11 +46,11 @@ func TestARowThatDoesNotChangeIsNotGivenAgain(t *testing.T) {
 func TestRowsAheadOfAQuietPartitionAreGivenAtTheLiveEdge(t *testing.T) {
 	t.Parallel()
 	p := updating(t, fileSink+"SELECT count(*) AS n FROM events;")
-	p.config.ChunkBytes, p.config.StepBytes = 40, 40
+	p.config.ChunkBytes, p.config.StepBytes = 400, 1000
 	p.append("in/p0", "a@1")
-	p.append("in/p1", "a@2", "a@15", "a@25", "a@35")
+	p.append("in/p1", series("a", 2, 1, 300)...)
 	p.run(source.CaughtUp)
-	p.expect("+,5")
+	p.expect("+,301")
 	p.verify()
 }
 

@@ -54,7 +54,7 @@ type Operator struct {
 // A worker has what one goroutine was pushed in this step, and its scratch space.
 type worker struct {
 	inbox    *vector.Batch
-	byBucket [state.Buckets][]int32
+	byBucket [state.Buckets]share
 
 	columns []*vector.Vector
 	keys    state.List
@@ -68,8 +68,16 @@ type worker struct {
 	numbers    []uint32
 	after      []byte
 	out        output
+	bagging
 	grouping
 	ranking
+}
+
+// A share is the rows of an inbox that are for one bucket. Their keys are side by
+// side, since encoding them again from the inbox would miss the cache for each.
+type share struct {
+	rows []int32
+	keys state.List
 }
 
 // newOperator copies the identities of its input's rows only if keepers rank by them, or they name the rounds.
@@ -112,8 +120,9 @@ func (o *Operator) Push(worker, _ int, b *vector.Batch) {
 	w := o.workers[worker]
 	o.encodeKeys(w, b)
 	for row, hash := range w.hashes {
-		rows := &w.byBucket[state.BucketOf(hash)]
-		*rows = append(*rows, int32(w.inbox.Len+row))
+		s := &w.byBucket[state.BucketOf(hash)]
+		s.rows = append(s.rows, int32(w.inbox.Len+row))
+		s.keys.Append(w.keys.Key(uint32(row)))
 	}
 	w.inbox.AppendRange(b, 0, b.Len)
 	w.inbox.Own()
@@ -127,17 +136,9 @@ func (o *Operator) Advance(watermarks []int64) (int64, error) {
 		w := o.workers[worker]
 		w.out.worker, w.out.wiring = worker, &o.Wiring
 		for number := task * bucketsPerTask; number < (task+1)*bucketsPerTask; number++ {
-			if w.rows.Len > 0 {
-				w.rows.Reset()
-			}
-			for _, from := range o.workers {
-				if rows := from.byBucket[number]; len(rows) > 0 {
-					w.rows.AppendRows(from.inbox, rows)
-					from.byBucket[number] = rows[:0]
-				}
-			}
+			o.gather(w, number)
 			switch b := o.buckets[number]; {
-			case w.rows.Len == 0 && b.idle() && !(o.total && edge):
+			case w.rows.Len == 0 && b.idle() && (!o.total || !edge):
 			case o.node.Every == 0:
 				o.rowByRow(w, b)
 			default:
@@ -153,94 +154,20 @@ func (o *Operator) Advance(watermarks []int64) (int64, error) {
 	return watermark, err
 }
 
-// rowByRow closes a round for each cause. Steps end in input order, so none has to wait.
-func (o *Operator) rowByRow(w *worker, b *bucket) {
-	o.encodeKeys(w, w.rows)
-	causes := w.rows.Order[:o.cause]
-	compare := func(x, y int32) int { return vector.CompareRows(causes, int(x), causes, int(y)) }
-	w.picked = w.picked[:0]
-	for _, item := range w.sortBy(causes[0].Ints) {
-		w.picked = append(w.picked, int32(item.Value))
+// gather gives a worker the step's rows for a bucket, with their keys and hashes.
+func (o *Operator) gather(w *worker, bucket int) {
+	if w.keys.Reset(); w.rows.Len > 0 {
+		w.rows.Reset()
 	}
-	for from, to := 0, 1; from < len(w.picked); to++ {
-		if to == len(w.picked) || w.items[to].Key != w.items[from].Key {
-			slices.SortFunc(w.picked[from:to], compare)
-			from = to
+	for _, from := range o.workers {
+		if s := &from.byBucket[bucket]; len(s.rows) > 0 {
+			w.rows.AppendRows(from.inbox, s.rows)
+			for number := range uint32(s.keys.Len()) {
+				w.keys.Append(s.keys.Key(number))
+			}
+			s.rows = s.rows[:0]
+			s.keys.Reset()
 		}
 	}
-	for from, to := 0, 1; from < len(w.picked); to++ {
-		if to == len(w.picked) || compare(w.picked[from], w.picked[to]) != 0 {
-			b.take(w, w.picked[from:to])
-			w.out.causes, w.out.cause = causes, int(w.picked[from])
-			b.close(w)
-			from = to
-		}
-	}
-}
-
-// sortBy returns the worker's rows in order of their times.
-func (w *worker) sortBy(times []int64) []order.Item {
-	w.items = vector.Resized(w.items, len(times))
-	for row, time := range times {
-		w.items[row] = order.Item{Key: time, Value: uint64(row)}
-	}
-	w.sorter.Sort(w.items)
-	return w.items
-}
-
-// roundOf returns the last microsecond of the round that a watermark is in.
-func (o *Operator) roundOf(watermark int64) int64 {
-	return max(watermark, vector.Shift(plan.Floor(watermark, o.node.Every), o.node.Every-1))
-}
-
-// byTime closes the rounds that the watermark has passed. Rows of later rounds
-// than its own wait, except at the live edge, where all that is left is one round.
-func (o *Operator) byTime(w *worker, number int, watermark int64, edge bool) {
-	b, current := o.buckets[number], o.roundOf(watermark)
-	if len(b.waiting) > 0 && (edge || b.earliest <= current) {
-		b.recall(w.rows, o.node.Input.Output().Updating)
-	}
-	if o.encodeKeys(w, w.rows); worthWarming(w.rows.Len, &b.round.keys) {
-		b.round.keys.Warm()
-	}
-	b.warm(w.rows.Len)
-	closeBefore := func(time int64) {
-		if b.round.time < time {
-			w.out.time = b.round.time
-			b.close(w)
-		}
-	}
-	for items := o.sortByRound(w); len(items) > 0; {
-		time := o.roundOf(items[0].Key)
-		for w.picked = w.picked[:0]; len(items) > 0 && items[0].Key <= time; items = items[1:] {
-			w.picked = append(w.picked, int32(items[0].Value))
-		}
-		if time > current && !edge {
-			b.postpone(w.rows, w.picked, time)
-			continue
-		}
-		closeBefore(min(time, current))
-		b.round.time = min(time, current)
-		b.take(w, w.picked)
-	}
-	if closeBefore(watermark); edge {
-		if none := make(state.Key, 0, keyCapacity); o.total && state.BucketOf(none.Hash()) == number {
-			b.touch(w, none, none.Hash())
-		}
-		w.out.time = watermark
-		b.close(w)
-	}
-}
-
-// sortByRound is sortBy, but leaves the rows as they are if they are of one round.
-func (o *Operator) sortByRound(w *worker) []order.Item {
-	times := w.rows.Order[0].Ints
-	if len(times) == 0 || o.roundOf(slices.Min(times)) < slices.Max(times) {
-		return w.sortBy(times)
-	}
-	w.items = vector.Resized(w.items, len(times))
-	for row := range w.items {
-		w.items[row] = order.Item{Key: times[0], Value: uint64(row)}
-	}
-	return w.items
+	w.hashes = w.keys.Hashes(w.hashes)
 }

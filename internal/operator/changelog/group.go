@@ -49,7 +49,7 @@ type grouping struct {
 	arguments    []*vector.Vector
 	signed       [2][]int32 // the rows that are added, and those that are taken back
 	signedGroups []uint32
-	owner, value []byte
+	value        []byte
 }
 
 // groups keeps the running aggregates of each key. A result is the reason why it

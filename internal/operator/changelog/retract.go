@@ -40,11 +40,6 @@ type retractingGroups struct {
 	values state.Bags // for each call and key
 }
 
-func (w *worker) ownerOf(call int, key []byte) []byte {
-	w.owner = state.AppendSized(binary.AppendUvarint(w.owner[:0], uint64(call)), key)
-	return w.owner
-}
-
 // appendRanked appends a value so that its bytes sort as it does, or in reverse,
 // and so that none is the start of another.
 func appendRanked(dst []byte, v *vector.Vector, row int, descending bool) []byte {
@@ -127,9 +122,10 @@ func (g *retractingGroups) rank(w *worker, r *round, call int, rows *vector.Batc
 			w.value = appendRanked(w.value[:0], v, row, a.Function == "max")
 			exact := len(w.value)
 			w.value = binary.BigEndian.AppendUint32(state.AppendExact(w.value, v, row), uint32(exact))
-			g.values.Add(w.ownerOf(call, r.keys.Key(numbers[row])), w.value, int64(weight))
+			w.stage(numbers[row], w.value, weight)
 		}
 	}
+	w.applyStaged(&g.values, call, r)
 }
 
 func (g *retractingGroups) result(dst []byte, w *worker, r *round, number uint32) []byte {

@@ -110,7 +110,7 @@ func (t *top) apply(w *worker, r *round, rows *vector.Batch, numbers []uint32) {
 		key, sortEnd := r.keys.Key(number), t.startItem(w, rows, row)
 		if t.updating {
 			w.finishItem(rows, row, sortEnd)
-			t.Add(w.ownerOf(0, key), w.item, int64(rows.Weights[row]))
+			w.stage(number, w.item, rows.Weights[row])
 			continue
 		}
 		hash := key.Hash()
@@ -138,6 +138,7 @@ func (t *top) apply(w *worker, r *round, rows *vector.Batch, numbers []uint32) {
 		}
 		t.Put(key, hash, w.leaders)
 	}
+	w.applyStaged(&t.Bags, 0, r)
 }
 
 func (t *top) result(dst []byte, w *worker, r *round, number uint32) []byte {
