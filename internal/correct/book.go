@@ -39,6 +39,7 @@ type standing struct {
 	step, checkpoint *store.Step     // with every partition; the latter is the start if there is none
 	timeline         *store.Timeline // nil until it is needed
 	saved            int64           // the timeline's step on disk
+	kept             []*store.Step   // those of its checkpoints, as they were last listed
 }
 
 // NewBook returns the book of a folder. With no catalog, it has only the first version.

@@ -81,7 +81,7 @@ func (b *Book) planPart(sink string, r *round, cut *store.Cut) (_ *round, err er
 	if r.old, r.later, err = b.Split(sink, r.old, cut); err == nil && !cut.ByOffset() {
 		r.fresh, _, err = b.Split(sink, r.fresh, cut)
 	}
-	if err != nil || len(r.old)+len(r.fresh) == 0 || r.target.Changelog {
+	if err != nil || len(r.old)+len(r.fresh) == 0 {
 		return nil, err
 	}
 	return r, nil
@@ -93,7 +93,8 @@ func (b *Book) planLast(sink string, r *round, result view.View) (err error) {
 	if last < 0 || result[last].Version != r.target.Version {
 		return nil
 	}
-	if r.next = result[last].To; len(r.fresh) == 0 {
+	// A changelog's last changes may be past the cut, and still replace values that were published.
+	if r.next = result[last].To; len(r.fresh) == 0 || r.target.Changelog {
 		return nil
 	}
 	own := r.fresh[len(r.fresh)-1]

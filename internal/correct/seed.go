@@ -48,15 +48,21 @@ func (p *Past) findLegacy() error {
 			}
 		}
 	}
-	for checkpoint, err := range p.Live.Checkpoints {
-		if err != nil {
-			return err
-		}
-		if step := checkpoint.Step; step.Number >= p.Catalog().Entry(p.Live.Number).PrunedStep && step.Number <= p.At.Number {
-			l.checkpoints = append(l.checkpoints, step)
-		}
+	return p.listCheckpoints()
+}
+
+func (p *Past) listCheckpoints() error {
+	var kept []*store.Step
+	err := p.with(p.Live.Number, func(s *standing) error { kept = s.kept; return nil })
+	if err == nil {
+		kept, err = p.Live.CheckpointSteps(kept)
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	pruned := p.Catalog().Entry(p.Live.Number).PrunedStep
+	p.legacy.checkpoints = slices.DeleteFunc(slices.Clone(kept), func(s *store.Step) bool { return s.Number < pruned || s.Number > p.At.Number })
+	return p.with(p.Live.Number, func(s *standing) error { s.kept = kept; return nil })
 }
 
 func (p *Past) inherit(heirs plan.Heirs, shape, old *view.Shape) error {

@@ -15,12 +15,19 @@ func (r *Reader) endOfDay(until point) point {
 	if r.unfinished = false; !r.ByDay {
 		return until
 	}
-	watermark, _ := r.ration(until, leastDayRows)
-	if watermark == vector.MaxTime {
-		return until
+	first, rows := vector.MaxTime, r.ready(until)
+	r.each(func(p *partition) {
+		if p.nextChunk() != nil {
+			first = min(first, p.nextWatermark())
+		}
+	})
+	const longest = 1 << 16 * vector.Day
+	for span := int64(vector.Day); rows > leastDayRows && span < longest; span *= 2 {
+		end := earlier(until, point{max(first, vector.Shift(plan.Floor(first, vector.Day), span-1)), math.MaxInt, 0})
+		if taken := r.ready(end); taken >= leastDayRows {
+			r.unfinished = taken < rows
+			return end
+		}
 	}
-	last := max(watermark, vector.Shift(plan.Floor(watermark, vector.Day), vector.Day-1))
-	end := earlier(until, point{last, math.MaxInt, 0})
-	r.unfinished = r.ready(end) < r.ready(until)
-	return end
+	return until
 }

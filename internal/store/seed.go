@@ -50,6 +50,22 @@ func heirsOf(heirs map[uint64]uint64, operator uint64) (found []uint64) {
 	return found
 }
 
+// CheckpointSteps returns the steps of the checkpoints that are kept, oldest
+// first. Those that an earlier call returned as known are not read again.
+func (v *Version) CheckpointSteps(known []*Step) (steps []*Step, err error) {
+	numbers, err := listNumbered(v.files, v.checkpointFolder(), manifestSuffix)
+	for _, number := range numbers {
+		if i := slices.IndexFunc(known, func(s *Step) bool { return s.Number == number }); i >= 0 {
+			steps = append(steps, known[i])
+		} else if c, err := v.loadManifest(number); err == nil {
+			steps = append(steps, c.Step)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return steps, err
+}
+
 // Bytes returns the size of the checkpoint's tables. It is 0 for nil.
 func (c *Checkpoint) Bytes() (total int64) {
 	if c == nil {

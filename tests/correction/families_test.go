@@ -139,6 +139,7 @@ func TestEachFamilyIsCorrectedToAFreshRun(t *testing.T) {
 				before := s.holds("restated")
 				s.do(reprocess("2.sql", since), both)
 				s.expectDifference(before, s.holds("swapped"))
+				s.expectHeld(s.holds("swapped"), "restated")
 				if s.addDays(familyDays-1, familyDays); since == "" {
 					s.do(rollback())
 					s.expectHeld(before, "swapped", "restated")
@@ -150,16 +151,22 @@ func TestEachFamilyIsCorrectedToAFreshRun(t *testing.T) {
 				s.check(err)
 			}
 
-			s := family(t, query, firstFeeDay, "out")
-			s.do(run("1.sql", source.CaughtUp))
-			if strings.HasPrefix(name, "changes") {
-				s.do(reprocess("2.sql", ""))
-				s.refuses(promote("v2", correct.Forward), "out=restate")
+			for _, replayed := range []bool{true, false} {
+				s := family(t, query, firstFeeDay, "out")
+				switch s.do(run("1.sql", source.CaughtUp)); {
+				case !replayed:
+					s.loseFirstDay()
+				case strings.HasPrefix(name, "changes"):
+					s.do(reprocess("2.sql", ""))
+					s.refuses(promote("v2", correct.Forward), "out=restate")
+					continue
+				default:
+					s.do(reprocess("2.sql", ""), promote("v2", correct.Forward))
+				}
+				s.addDays(firstFeeDay, familyDays)
+				s.do(command{verb: "run", subject: "2.sql", until: source.End, deploy: true})
+				s.expectHeld(fixed, "out")
 			}
-			s.loseFirstDay()
-			s.addDays(firstFeeDay, familyDays)
-			s.do(command{verb: "run", subject: "2.sql", until: source.End, deploy: true})
-			s.expectHeld(fixed, "out")
 		})
 	}
 }

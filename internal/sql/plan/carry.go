@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprise/reprise/vector"
@@ -44,7 +45,7 @@ func (h Heirs) Inherit(next, old Node) error {
 func (h Heirs) pair(next, old Node, entering bool) error {
 	a, b := Maker(next), Maker(old)
 	switch {
-	case stateShape(a) != stateShape(b) || len(a.Inputs()) != len(b.Inputs()):
+	case widened(stateShape(a)) != widened(stateShape(b)) || len(a.Inputs()) != len(b.Inputs()):
 		return fmt.Errorf("%s has other keys, functions or types than %s had", title(a), title(b))
 	case repetition(next) != repetition(old):
 		return fmt.Errorf("the rows of %s are repeated in another way, by a lookup, UNNEST or windows", title(a))
@@ -91,6 +92,21 @@ func stateShape(node Node) string {
 		text += fmt.Sprintf("%q ", storedTypes(input.Output().Columns))
 	}
 	return text + definition(node)
+}
+
+// widened gives each DECIMAL in a shape the greatest precision that is kept in the
+// same way, since subtracting a fee from an amount is enough to add a digit.
+func widened(shape string) string {
+	const prefix = "DECIMAL("
+	parts := strings.Split(shape, prefix)
+	for i, part := range parts[1:] {
+		digits, rest, _ := strings.Cut(part, ",")
+		if precision, err := strconv.Atoi(digits); err == nil {
+			class, _ := slices.BinarySearch([]int{4, 9, vector.MaxNarrowPrecision}, precision)
+			parts[i+1] = strconv.Itoa(class) + "," + rest
+		}
+	}
+	return strings.Join(parts, prefix)
 }
 
 // keyNames tells apart keys of one type, such as an account and a region.
