@@ -22,7 +22,7 @@ func (r *Reader) endOfDay(until point) point {
 		}
 	})
 	const longest = 1 << 16 * vector.Day
-	for span := int64(vector.Day); rows > leastDayRows && span < longest; span *= 2 {
+	for span := vector.Day; rows > leastDayRows && span < longest; span *= 2 {
 		end := earlier(until, point{max(first, vector.Shift(plan.Floor(first, vector.Day), span-1)), math.MaxInt, 0})
 		if taken := r.ready(end); taken >= leastDayRows {
 			r.unfinished = taken < rows

@@ -119,9 +119,9 @@ func (s *site) expectHeld(want []string, sinks ...string) {
 	}
 }
 
-func freshRun(t *testing.T, query, file string) []string {
+func freshRun(t *testing.T, query string) []string {
 	s := family(t, query, familyDays, "out")
-	s.do(run(file, source.End))
+	s.do(run("2.sql", source.End))
 	return s.holds("out")
 }
 
@@ -130,7 +130,7 @@ func TestEachFamilyIsCorrectedToAFreshRun(t *testing.T) {
 	for name, query := range families() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			fixed := freshRun(t, query, "2.sql")
+			fixed := freshRun(t, query)
 			for _, since := range []string{"", timestamp(firstFeeDay * day)} {
 				s := family(t, query, familyDays-1, "swapped", "restated")
 				if s.do(run("1.sql", source.CaughtUp)); since != "" {
@@ -194,7 +194,7 @@ func TestStateOfAnotherShapeIsBuiltAgainOrRefused(t *testing.T) {
 			s := family(t, balances, familyDays, "out")
 			s.define("2.sql", 2, query, "out")
 			s.do(run("1.sql", source.CaughtUp), reprocess("2.sql", since), promote("v2", correct.Restate))
-			s.expectHeld(freshRun(t, query, "2.sql"), "out")
+			s.expectHeld(freshRun(t, query), "out")
 			s.loseFirstDay()
 			if said := s.refuses(reprocess("1.sql", since), "cannot be carried over"); !strings.Contains(said, "the earliest time that works is 2020-01-0") {
 				t.Fatal(said)
@@ -217,7 +217,7 @@ func TestWindowsThatCouldMoveAcrossACutHaveNone(t *testing.T) {
 			s.do(promote("v2", correct.Restate))
 			s.addDays(familyDays-1, familyDays)
 			s.do(run("2.sql", source.End))
-			s.expectHeld(freshRun(t, changed, "2.sql"), "out")
+			s.expectHeld(freshRun(t, changed), "out")
 		})
 	}
 }
@@ -237,6 +237,6 @@ func TestASeedIsEarlyEnoughForWindowsThatChangeBesideIt(t *testing.T) {
 	s.loseFirstDay()
 	s.do(reprocess("2.sql", timestamp(firstFeeDay*day)), promote("v2", correct.Restate), run("2.sql", source.End))
 	for sink, query := range queries {
-		s.expectHeld(freshRun(t, query, "2.sql"), sink)
+		s.expectHeld(freshRun(t, query), sink)
 	}
 }
