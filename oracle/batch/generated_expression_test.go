@@ -111,7 +111,7 @@ func (g *generator) aggregate(s stream) string {
 	_, filter := g.filter()
 	switch g.IntN(5) {
 	case 0:
-		return fmt.Sprintf("median(%s%s)%s", distinct, pick(g, "k", "f"), filter)
+		return fmt.Sprintf(pick(g, "median(%sk)%s", "median(%sf)%s", "quantile_cont(%sn, [0, 0.5, 1])%s"), distinct, filter)
 	case 1:
 		return g.interpolated(distinct, filter)
 	case 2:
