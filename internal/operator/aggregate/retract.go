@@ -36,7 +36,9 @@ func (set *Set) Change(s *States, aggregate int, groups []uint32, argument *vect
 }
 
 // FirstCount returns a group's result for the first aggregate, which is a count.
-func (set *Set) FirstCount(s *States, group uint32) int64 { return int64(s.words[int(group)*set.stride]) }
+func (set *Set) FirstCount(s *States, group uint32) int64 {
+	return int64(s.words[int(group)*set.stride])
+}
 
 func (count) change(c cells, groups []uint32, argument *vector.Vector, weight int64) {
 	for row, group := range groups {
