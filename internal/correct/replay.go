@@ -20,19 +20,26 @@ type Replay struct {
 
 // CheckCuts refuses a replay from a time if some sink cannot keep its results up to there.
 func (p *Past) CheckCuts(since int64) *diag.Error {
+	seed := p.seed(since)
 	for i, s := range p.sinks {
 		name, shape := p.next.Plan.Sinks[i].Name, p.next.Shapes[i]
 		switch {
-		case since == Beginning:
+		case since == Beginning, shape.Changelog, p.seeded(i, seed):
 		case s.noCut != nil:
 			return diag.New(diag.Refused, "sink %s cannot keep its earlier results: %w", name, s.noCut).
 				WithHint("no cut exists at which every result would be made exactly once").
 				WithWay("start it anew beside the old one", "give the sink another name, and another path, table or topic")
-		case since != Now && shape.Source != nil && shape.Source.Time < 0 && !p.hasClock(shape.SourceIndex):
-			return diag.New(diag.Refused, "sink %s cannot be cut at a time, because source %s has no WATERMARK", name, shape.Source.Name)
+		case since != Now && shape.Source != nil && slices.ContainsFunc(shape.Sources, p.timeless):
+			source := p.next.Plan.Sources[shape.Sources[slices.IndexFunc(shape.Sources, p.timeless)]]
+			return diag.New(diag.Refused, "sink %s cannot be cut at a time, because source %s has no WATERMARK", name, source.Name)
 		}
 	}
 	return nil
+}
+
+// timeless reports whether a source has neither event times nor record times.
+func (p *Past) timeless(source int) bool {
+	return p.next.Plan.Sources[source].Time < 0 && !p.hasClock(source)
 }
 
 // hasClock reports whether a source with no event time goes by the time of its records.
@@ -46,15 +53,18 @@ func (p *Past) hasClock(source int) bool {
 
 // Begin completes the next version's origin, and returns its timeline.
 func (p *Past) Begin(r Replay) (_ *store.Timeline, err error) {
-	origin, needs := p.next.Origin, p.needs(r.Since)
+	origin, seed := p.next.Origin, p.seed(r.Since)
 	origin.Parent, origin.ParentStep, origin.Reach = p.Live.Number, p.At.Number, pickKin(p.kin, offsetsOf(p.At))
-	if origin.Start, err = p.locate(r, needs); err != nil {
+	if origin.Start, err = p.locate(r, seed, p.needs(r.Since)); err != nil {
 		return nil, err
+	}
+	if seed != nil {
+		origin.Seed = &store.Seed{Step: seed.Number, Clock: seed.Clock()}
 	}
 	// Once the pipeline is live, so is every result that is handed over, however early it was computed.
 	origin.Start.Backfill = p.At.Backfill
 	if r.Since != Beginning {
-		if err := p.cut(r); err != nil {
+		if err := p.cut(r, seed); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +81,7 @@ func (p *Past) Begin(r Replay) (_ *store.Timeline, err error) {
 }
 
 // locate returns where the rows begin that are at or after each source's time.
-func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
+func (p *Past) locate(r Replay, seed *store.Step, times []int64) (*store.Step, error) {
 	at, sought := store.Start(len(p.kin), len(p.sinks)), slices.Clone(times)
 	at.Backfill = p.At.Backfill
 	strays := map[[2]int]store.Partition{}
@@ -83,8 +93,11 @@ func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
 			continue
 		}
 		at.Sources[i].Backfilled = p.At.Sources[kin].Backfilled
+		if seed != nil && p.legacy.sources[i] {
+			at.Sources[i].Watermark, sought[i] = seed.Sources[kin].Watermark, Beginning
+		}
 		for index, read := range p.At.Sources[kin].Partitions {
-			point, stray := p.startOf(i, index, times[i])
+			point, stray := p.startOf(seed, i, index, times[i])
 			if !p.indexed(i) {
 				point.Clock = vector.MinTime
 			}
@@ -111,16 +124,23 @@ func (p *Past) locate(r Replay, times []int64) (*store.Step, error) {
 }
 
 // cut gives each sink of the next version the results that it keeps.
-func (p *Past) cut(r Replay) (err error) {
+func (p *Past) cut(r Replay, seed *store.Step) (err error) {
 	var reached *store.Step // where row-by-row results are cut
 	for i, shape := range p.next.Shapes {
 		cut := &store.Cut{Time: p.cutTime(i, r.Since)}
 		switch {
+		case p.seeded(i, seed):
+			if err := p.keepToSeed(i, seed); err != nil {
+				return err
+			}
+			continue
+		case shape.Changelog:
+			continue
 		case shape.Source == nil:
-		case p.kin[shape.SourceIndex] < 0:
+		case slices.Max(vector.Pick(nil, p.kin, shape.Sources)) < 0:
 			continue
 		case r.Since == Now:
-			cut = &store.Cut{Source: shape.Lineage, Offsets: p.next.Origin.Reach[shape.SourceIndex]}
+			cut = store.OffsetCut(shape.Lineage, shape.Sources, func(source int) []int64 { return p.next.Origin.Reach[source] })
 		default:
 			if reached == nil {
 				if reached, err = r.Seek(p.next.Origin.Start, slices.Repeat([]int64{r.Since}, len(p.kin))); err != nil {

@@ -52,7 +52,8 @@ func (b *Book) planRound(o *store.Outlet) (*round, error) {
 	r.target = old.last()
 	gradual, size := o.Through != nil && o.Through.Source == r.target.Lineage, int64(0)
 	for _, s := range old.shapes {
-		gradual = gradual && sameKey(s, r.target) && s.Lineage == r.target.Lineage && (s.Source != nil || s.Clocks == r.target.Clocks)
+		// Part of one changelog and the rest of another add up to nothing that was ever true.
+		gradual = gradual && !s.Changelog && sameKey(s, r.target) && s.Lineage == r.target.Lineage && (s.Source != nil || s.Clocks == r.target.Clocks)
 		if size >= 0 {
 			size = commonSize(size, s.Size)
 		}
@@ -92,7 +93,8 @@ func (b *Book) planLast(sink string, r *round, result view.View) (err error) {
 	if last < 0 || result[last].Version != r.target.Version {
 		return nil
 	}
-	if r.next = result[last].To; len(r.fresh) == 0 {
+	// A changelog's last changes may be past the cut, and still replace values that were published.
+	if r.next = result[last].To; len(r.fresh) == 0 || r.target.Changelog {
 		return nil
 	}
 	own := r.fresh[len(r.fresh)-1]

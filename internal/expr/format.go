@@ -23,6 +23,9 @@ func (e *Expr) Format(columnName func(index int) string) string {
 	case columnForm:
 		return columnName(e.index)
 	case constantForm:
+		if e.json {
+			return "json(" + formatConstant(e.value) + ")"
+		}
 		return formatConstant(e.value)
 	case fieldForm:
 		return args[0] + "." + formatName(e.Args[0].Type.Fields[e.index].Name)
@@ -40,6 +43,9 @@ func (e *Expr) Format(columnName func(index int) string) string {
 		}
 		return strings.Join(append(parts, "ELSE", args[0], "END"), " ")
 	default:
+		if e.binding.JSON && !e.json {
+			return function.Spell(e.Name(), args) + "::VARCHAR"
+		}
 		return function.Spell(e.Name(), args)
 	}
 }

@@ -60,7 +60,7 @@ func widePart(s *States, state []uint64) wide {
 	if state[floatRest]&hasWide == 0 {
 		state[floatRest] |= s.allocate(wideBytes)<<flagsBits | hasWide
 	}
-	return wide{s, state[floatRest] >> flagsBits}
+	return s.heapWords(state[floatRest]>>flagsBits, wideWords)
 }
 
 func (floatSum) update(c cells, groups []uint32, argument *vector.Vector) {

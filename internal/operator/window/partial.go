@@ -16,12 +16,15 @@ const (
 	// Workers hand their groups to the buckets when a window closes or they hold
 	// this many each. The more there are, the fewer cache misses each costs.
 	maxPartialGroups = 160 << 10
+	// They also do so once they hold this many bytes of values, which are copied when they do.
+	maxPartialHeap = 8 << 20
 )
 
 // partial is what one worker has aggregated since the buckets last took it.
 type partial struct {
 	keys     state.Index
 	starts   []int64 // by group: where its window starts
+	spans    []span  // by group, for sessions only
 	states   aggregate.States
 	buckets  [state.Buckets][]uint32 // group numbers
 	rows     int
@@ -35,19 +38,17 @@ type partial struct {
 	groups, byBucket []uint32
 
 	// Used while this worker owns a bucket.
-	out      *vector.Batch
-	failures []expr.Failure
-	results  operator.Sieve
+	sources, whole []uint32
+	out            *vector.Batch
+	failures       []expr.Failure
+	results        operator.Sieve
 }
 
-// Push implements [operator.Operator].
-func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
-	p := t.partials[worker]
-	b = t.gate.Admit(worker, b, &p.sieve)
-	p.columns = vector.Pick(p.columns[:0], b.Columns, t.node.Keys)
+// add aggregates rows, given the slice of each. It leaves their groups in p.groups.
+func (t *store) add(p *partial, b *vector.Batch, starts []int64) {
+	p.columns = vector.Pick(p.columns[:0], b.Columns, t.keys)
 	p.encoded.Encode(p.columns, b.Len)
 	p.hashes, p.groups = p.encoded.Hashes(p.hashes), vector.Resized(p.groups, b.Len)
-	starts := b.Columns[t.node.Clock.Column].Ints
 	if p.keys.Len() < trialGroups || p.rows >= minShrink*p.keys.Len() {
 		p.findGroups(starts)
 	} else {
@@ -55,7 +56,7 @@ func (t *Tumble) Push(worker, _ int, b *vector.Batch) {
 	}
 	p.rows += b.Len
 	t.aggregates.Grow(&p.states, p.keys.Len())
-	t.aggregates.Update(&p.states, p.groups, b.Columns)
+	t.aggregates.Update(&p.states, p.groups, b)
 }
 
 // findGroups gives each row the group of its key and window.
@@ -118,5 +119,5 @@ func (p *partial) reset() {
 	for i := range p.buckets {
 		p.buckets[i] = p.buckets[i][:0]
 	}
-	p.starts, p.rows, p.earliest = p.starts[:0], 0, vector.MaxTime
+	p.starts, p.spans, p.rows, p.earliest = p.starts[:0], p.spans[:0], 0, vector.MaxTime
 }

@@ -39,8 +39,9 @@ func Compile(file *diag.File) (pipeline *plan.Pipeline, err error) {
 		e := names.entries[s.Name.Key()]
 		b.resolve(e, s.Name.Span)
 		if s.Kind == syntax.Sink || s.Kind == syntax.Effect {
+			requireLimits(e.rows.node)
 			b.grow(e.size, s.Name.Span)
-			sinks = append(sinks, &plan.Sink{Declaration: declaration(s), Columns: e.rows.node.Output().Columns, Input: e.rows.node, Effect: s.Kind == syntax.Effect})
+			sinks = append(sinks, paced(&plan.Sink{Declaration: declaration(s), Columns: e.rows.node.Output().Columns, Input: e.rows.node, Effect: s.Kind == syntax.Effect}))
 		}
 	}
 	if len(sinks) == 0 {
@@ -86,6 +87,7 @@ type entry struct {
 	rows   *relation
 	lookup *plan.Lookup // replaces rows
 	size   int
+	draws  draws
 }
 
 func declare(statements []*syntax.Statement) *catalog {

@@ -20,8 +20,16 @@ type clause struct {
 	items []item
 	// groups takes the aggregates, and is nil where there can be none.
 	groups *grouping
+	// overs takes the calls with OVER, and is nil where there can be none.
+	overs *overCalls
 	// prefersAliases makes an alias win over a column that is not grouped.
 	prefersAliases bool
+	// elements has the value of each call of unnest in a select list.
+	elements map[*syntax.Call]*expr.Expr
+	// subqueries takes EXISTS and IN, and is nil where there can be none.
+	subqueries *subqueries
+	// draws takes random() and uuid(), and is nil where there can be none.
+	draws *draws
 }
 
 func (b *binder) in(s *scope, name string) clause { return clause{binder: b, scope: s, name: name} }
@@ -55,6 +63,10 @@ func (c clause) build(e syntax.Expr) *expr.Expr {
 		return c.operation(e)
 	case *syntax.Call:
 		return c.call(e)
+	case *syntax.Subquery:
+		return c.subquery(e)
+	case *syntax.Over:
+		return c.over(e)
 	case *syntax.Case:
 		whens, thens := c.bindAll(e.Whens), c.bindAll(e.Thens)
 		var otherwise *expr.Expr
@@ -63,7 +75,7 @@ func (c clause) build(e syntax.Expr) *expr.Expr {
 		}
 		return try(expr.Case(whens, thens, otherwise)).at(e.Span)
 	case *syntax.Cast:
-		return try(expr.Cast(c.bind(e.Value), e.Type.Type, e.Try)).at(e.Span)
+		return try(expr.Cast(c.bind(e.Value), e.Type.Type, e.Try)).at(e.Span).Plain()
 	case *syntax.Field:
 		return try(expr.Field(c.bind(e.Value), e.Name.Name)).at(e.Name.Span)
 	case *syntax.Struct:
@@ -152,6 +164,12 @@ var (
 )
 
 func (c clause) call(e *syntax.Call) *expr.Expr {
+	if e.Function == "unnest" {
+		return c.element(e)
+	}
+	if value := c.draw(e); value != nil {
+		return value
+	}
 	if function.IsAggregate(e.Function) {
 		return c.aggregate(e)
 	}
@@ -159,6 +177,9 @@ func (c clause) call(e *syntax.Call) *expr.Expr {
 		syntax.Unsupported(e.Span, strings.ToUpper(e.Function)+" in an expression", windowAlternative)
 	}
 	result := apply(e.Span, e.Function, c.bindAll(e.Args)...)
+	if e.Distinct || e.OrderBy != nil {
+		syntax.Fail(diag.At(e.Span, "%s is not an aggregate, so it takes no DISTINCT or ORDER BY", e.Function).WithHint("remove it"))
+	}
 	if e.Filter != nil {
 		syntax.Fail(diag.At(e.Filter.At(), "%s is not an aggregate, so it takes no FILTER", e.Function).WithHint("use CASE WHEN ... THEN ... END"))
 	}

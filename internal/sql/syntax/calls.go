@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/reprise/reprise/internal/diag"
+import (
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/vector"
+)
 
 // function consumes what follows "name(".
 func (p *parser) function(name Identifier) Expr {
@@ -16,10 +19,16 @@ func (p *parser) function(name Identifier) Expr {
 		return p.position(start)
 	case "struct_pack":
 		return p.structLiteral(start, ":=", ")")
+	case "date":
+		value := p.expression()
+		p.expect(")")
+		return &Cast{Place: p.since(start), Value: value, Type: Type{Place{start}, vector.Of(vector.Date), "DATE"}}
+	case "list_transform", "list_apply", "list_filter", "list_reduce", "array_transform", "array_apply", "array_filter", "array_reduce":
+		Unsupported(start, "a function that takes a lambda", "take the list apart with UNNEST")
 	case "ifnull":
 		name.Name = "coalesce"
 	case "unnest":
-		Unsupported(start, "UNNEST", unnestAlternative)
+		return p.unnestCall(start)
 	case "count":
 		if p.at("*", ")") {
 			p.advance()
@@ -31,7 +40,7 @@ func (p *parser) function(name Identifier) Expr {
 // arguments consumes a plain argument list and what may follow it. In x.f(y),
 // x is the first argument.
 func (p *parser) arguments(start diag.Span, name Identifier, args ...Expr) Expr {
-	p.refuse("DISTINCT", "GROUP BY window_start and the value in a view, then aggregate that view by window_start")
+	call := &Call{Function: name.Key(), Distinct: p.accept("DISTINCT")}
 	p.accept("ALL")
 	if !p.accept(")") {
 		p.list(")", func() {
@@ -39,18 +48,23 @@ func (p *parser) arguments(start diag.Span, name Identifier, args ...Expr) Expr 
 				Unsupported(p.peek().span, "a named argument", "give the arguments in order")
 			}
 			args = append(args, p.expression())
-			p.refuse("ORDER BY", "remove it: count, sum, avg, min and max do not depend on order")
+			call.OrderBy = p.orderBy()
+			p.nullTreatment(call)
 		})
 	}
-	call := &Call{Function: name.Key(), Args: args}
+	call.Args = args
+	p.refuse("WITHIN GROUP", "write quantile_cont(x, 0.5), or put ORDER BY inside the call")
 	if p.accept("FILTER", "(") {
 		p.accept("WHERE")
 		call.Filter = p.expression()
 		p.expect(")")
 	}
-	p.refuse("OVER", "aggregate with GROUP BY over "+tumbleExample)
 	call.Place = p.since(start)
-	return call
+	result := p.over(call)
+	if result == Expr(call) {
+		p.called = append(p.called, call.Function)
+	}
+	return result
 }
 
 func (p *parser) extract(start diag.Span) Expr {

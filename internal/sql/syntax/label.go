@@ -22,9 +22,14 @@ func Label(e Expr) string {
 		}
 		return strings.Join(parts, ".")
 	case *Operation:
+		if e.Operator == "list_slice" {
+			return fmt.Sprintf("%s[%s:%s]", Label(e.Args[0]), boundLabel(e.Args[1]), boundLabel(e.Args[2]))
+		}
 		return operationLabel(e.Operator, labels(e.Args))
 	case *Call:
 		return callLabel(e)
+	case *Over:
+		return overLabel(e)
 	case *Case:
 		return caseLabel(e)
 	case *Cast:
@@ -44,6 +49,13 @@ func Label(e Expr) string {
 	default:
 		return e.At().Text()
 	}
+}
+
+func boundLabel(bound Expr) string {
+	if bound.At().File == nil {
+		return ""
+	}
+	return Label(bound)
 }
 
 func labels(exprs []Expr) []string {
@@ -80,7 +92,10 @@ func callLabel(call *Call) string {
 	} else if call.Function == "count" && len(call.Args) == 0 {
 		name = "count_star"
 	}
-	label := name + "(" + strings.Join(labels(call.Args), ", ") + ")"
+	if name += "("; call.Distinct {
+		name += "DISTINCT "
+	}
+	label := name + strings.Join(labels(call.Args), ", ") + orderLabel(call.OrderBy) + ")"
 	if call.Filter != nil {
 		label += " FILTER (WHERE " + Label(call.Filter) + ")"
 	}

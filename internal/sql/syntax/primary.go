@@ -9,7 +9,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-const subqueryAlternative = "join to a lookup, or move the query into FROM"
+const subqueryAlternative = "join to a lookup, move the query into FROM, or test it with EXISTS or IN"
 
 func (p *parser) primary() Expr {
 	t := p.peek()
@@ -22,6 +22,8 @@ func (p *parser) primary() Expr {
 		return &Literal{Place{t.span}, Null, "NULL"}
 	case p.accept("TRUE") || p.accept("FALSE"):
 		return &Literal{Place{t.span}, Boolean, strings.ToLower(t.key)}
+	case p.at("EXISTS", "("):
+		return p.subquery(p.advance().span, nil)
 	case p.at("SELECT") || p.at("WITH"):
 		Unsupported(t.span, "a subquery in an expression", subqueryAlternative)
 	case p.accept("("):
@@ -34,8 +36,8 @@ func (p *parser) primary() Expr {
 		return p.caseExpression(t.span)
 	case p.accept("CAST", "(") || p.accept("TRY_CAST", "("):
 		return p.cast(t)
-	case p.at("MAP", "{"):
-		Unsupported(t.span, "a MAP literal", "use CASE, or a lookup")
+	case p.accept("MAP", "{"):
+		return p.mapLiteral(t.span)
 	case p.at("INTERVAL") && (p.ahead(1).kind == stringLiteral || p.ahead(1).kind == numberLiteral || p.ahead(1).key == "("):
 		return p.interval()
 	case p.atTypedLiteral():
@@ -109,6 +111,18 @@ func (p *parser) structLiteral(start diag.Span, separator, closer string) Expr {
 	})
 	s.Place = p.since(start)
 	return s
+}
+
+func (p *parser) mapLiteral(start diag.Span) Expr {
+	var keys, values []Expr
+	if !p.accept("}") {
+		p.list("}", func() {
+			keys = append(keys, p.expression())
+			p.expect(":")
+			values = append(values, p.expression())
+		})
+	}
+	return p.call(start, "map", p.call(start, "list_value", keys...), p.call(start, "list_value", values...))
 }
 
 func (p *parser) caseExpression(start diag.Span) Expr {
