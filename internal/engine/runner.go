@@ -155,6 +155,10 @@ func (r *runner) configure(e *view.Edition) (config pipeline.Config, err error) 
 		with.Workers, with.StepBytes = max(with.Workers/2, 1), min(with.StepBytes, followerStepBytes*max(with.Workers/2, 1))
 		r.pace = newPace(with.Workers, o.liveRows())
 	}
+	if slices.ContainsFunc(e.Shapes, func(s *view.Shape) bool { return s.Sink.Effect && s.Source != nil }) {
+		// Any row may become an effect, and the ledger is far slower than the steps. Large ones would only take memory.
+		with.StepBytes = min(with.StepBytes, minStepBytes)
+	}
 	config = r.pipelineConfig(o.store, e, r.options, with)
 	r.opened, config.Committed, config.Checkpointed = config.Input.Sources, r.committed, r.checkpoint
 	config.PrunedStep = func() int64 { return o.Catalog().Entry(r.version).PrunedStep }
