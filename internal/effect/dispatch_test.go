@@ -86,7 +86,7 @@ func TestFailingKeysBlockNoOthers(t *testing.T) {
 			}
 			f.write(rows...)
 			stop := f.dispatch(Dispatching{Receiver: got, Concurrency: 4})
-			time.Sleep(time.Minute)
+			time.Sleep(3 * time.Minute)
 			expect(t, "counts", f.counts(), Counts{Due: 5000, Delivered: 500})
 			stop()
 			mended.Store(true)

@@ -25,7 +25,8 @@ type schedule struct {
 	// retrying is how many of those are in flight. Past retryShare they give way
 	// to fresh ones, so that keys that stall cannot take every connection.
 	retrying, retryShare int
-	streak               int // failures since the last answer
+	streak               int  // failures since the last answer
+	retryFailed          bool // one of those was of a retry
 	probeAt              time.Time
 	probePause           time.Duration
 }
@@ -51,8 +52,8 @@ func (s *schedule) wait(now time.Time) (wait time.Duration, ok bool) {
 
 // take returns the next lane, when there is no wait.
 func (s *schedule) take(now time.Time) *lane {
-	// Probes alternate, since a receiver may fail some keys for ever, or every key at first.
-	mayRetry := s.retrying < s.retryShare && (!s.down() || s.streak%2 == 0)
+	// A receiver may fail every key at first, so probes are retries until one of those fails too.
+	mayRetry := s.retrying < s.retryShare && (!s.down() || !s.retryFailed)
 	if len(s.fresh) == 0 || len(s.waiting) > 0 && !s.waiting[0].retryAt.After(now) && mayRetry {
 		s.retrying++
 		return heap.Pop(&s.waiting).(*lane)
@@ -92,7 +93,7 @@ func (s *schedule) failed(l *lane, now time.Time, asked time.Duration) {
 		l.pauses = &backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause / 5 * 4, Multiplier: 2, RandomizationFactor: jitter}
 		s.failing++
 	} else {
-		s.retrying--
+		s.retrying, s.retryFailed = s.retrying-1, true
 	}
 	s.streak++
 	l.asked, l.retryAt = now.Add(asked), now.Add(max(asked, l.pauses.NextBackOff()))
@@ -119,7 +120,7 @@ func (s *schedule) answered() {
 		}
 		heap.Init(&s.waiting)
 	}
-	s.streak, s.probePause, s.probeAt = 0, 0, time.Time{}
+	s.streak, s.retryFailed, s.probePause, s.probeAt = 0, false, 0, time.Time{}
 }
 
 // byRetry is a heap.
