@@ -56,8 +56,9 @@ func (s selection) show(match string) string {
 
 // Covers reports whether a source with this path would read a file, which
 // need not exist yet.
-func (p Path) Covers(file string) bool {
-	s := p.selection()
+func (p Path) Covers(file string) bool { return p.selection().covers(file) }
+
+func (s selection) covers(file string) bool {
 	relative, err := filepath.Rel(s.root, file)
 	if err != nil || !filepath.IsLocal(relative) {
 		return false
@@ -66,11 +67,20 @@ func (p Path) Covers(file string) bool {
 	return !hidden && (s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, relative))
 }
 
+func isWithin(path, folder string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
 var versionFolder = regexp.MustCompile(`v[0-9]+`)
 
 // Feeds reports whether a source would read what a sink with this path writes,
 // for any version.
 func (p Path) Feeds(source Path, output format.Output) bool {
+	s := source.selection()
+	if !isWithin(p.Resolved(), s.root) && !isWithin(s.root, p.Resolved()) {
+		return false
+	}
 	// A source names its version, or has wildcards that one of the first will match.
 	const samples = 100
 	versions := append(versionFolder.FindAllString(source.Resolved(), -1), currentLink)
@@ -79,7 +89,7 @@ func (p Path) Feeds(source Path, output format.Output) bool {
 	}
 	return slices.ContainsFunc(versions, func(version string) bool {
 		sample := parts{SinkConfig: SinkConfig{Path: p, Output: output}, version: version}
-		return source.Covers(sample.resolve(sample.partName(0))) || source.Covers(sample.resolve(sample.restatementName(0)))
+		return s.covers(sample.resolve(sample.partName(0))) || s.covers(sample.resolve(sample.restatementName(0)))
 	})
 }
 
