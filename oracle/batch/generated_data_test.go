@@ -107,7 +107,7 @@ func (g *generator) partition(file string, middle time.Time, tick time.Duration,
 	now, lag := middle.Add(-tick*time.Duration(g.IntN(len(rows)+5))), tick*time.Duration(delay)
 	watermark := now.Add(-lag - tick)
 	for i := range rows {
-		now = now.Add(tick * pick[time.Duration](g, 0, 0, 0, 1, 1, 1, 2, 3, 7))
+		now = now.Add(tick * time.Duration(pick(g, 0, 0, 0, 1, 1, 1, 2, 3, 7)))
 		at := now.Add(-tick*time.Duration(g.IntN(delay+1)) + pick(g, 0, 0, 0, 0, 0, time.Microsecond, -time.Microsecond, tick/2))
 		if at.Before(watermark) {
 			at = watermark

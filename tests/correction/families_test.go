@@ -127,7 +127,12 @@ func freshRun(t *testing.T, query string) []string {
 
 func TestEachFamilyIsCorrectedToAFreshRun(t *testing.T) {
 	both := command{verb: "promote", subject: "v2", policies: map[string]correct.Policy{"swapped": correct.Swap, "restated": correct.Restate}}
-	for name, query := range families() {
+	names := slices.Sorted(maps.Keys(families()))
+	if testing.Short() {
+		names = []string{names[0], names[len(names)-1]}
+	}
+	for _, name := range names {
+		query := families()[name]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			fixed := freshRun(t, query)
