@@ -42,7 +42,10 @@ func families() map[string]string {
 		"ranked":   "SELECT id, x FROM TUMBLE(e, ts, INTERVAL '6' HOUR) QUALIFY row_number() OVER (PARTITION BY window_end ORDER BY x) <= 2",
 		"asof":     "SELECT a.id, b.x FROM e a ASOF JOIN (SELECT * FROM e WHERE id % 9 = 0) b ON a.k = b.k AND a.ts >= b.ts",
 		"join":     "SELECT a.id, b.id AS other FROM e a JOIN e b ON a.k = b.k AND a.x = b.x",
-		"unnest":   "SELECT id, unnest([x, -x]) AS y FROM e UNION ALL SELECT id, 0 FROM e WHERE x > 15",
+		"stateful union": "SELECT id, sum(x) OVER (PARTITION BY k ORDER BY ts) AS total FROM e UNION ALL " +
+			"SELECT -min(id), sum(x) FROM TUMBLE(e, ts, INTERVAL '1' DAY) GROUP BY window_start, k UNION ALL " +
+			"SELECT a.id + 100000, b.x FROM e a LEFT JOIN e b ON b.id = a.id + 5 AND b.ts BETWEEN a.ts AND a.ts + INTERVAL '9' HOUR",
+		"unnest": "SELECT id, unnest([x, -x]) AS y FROM e UNION ALL SELECT id, 0 FROM e WHERE x > 15",
 
 		"changes of groups":   "SELECT k, sum(x) AS total, count(*) AS n FROM e GROUP BY k HAVING sum(x) % 3 <> 0",
 		"changes of distinct": "SELECT DISTINCT k, x FROM e",
