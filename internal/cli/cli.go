@@ -71,7 +71,7 @@ const exitSetAside = 3
 // exit status. The first SIGINT or SIGTERM asks for a clean stop; a second one
 // kills the process, which is just as safe.
 func Main() int {
-	postponeCollection()
+	paceCollections()
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
 	context.AfterFunc(ctx, restoreSignals)
