@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"io"
+	"math/bits"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/format"
@@ -157,7 +158,17 @@ func (c *chunk) lineAfter(lines int64) int64 {
 
 // Release implements [connector.Chunk].
 func (c *chunk) Release() {
-	source := c.reader.source
+	class, _ := sizeClass(c.Size())
+	pool := &c.reader.source.chunks[class]
 	*c = chunk{memory: c.memory}
-	source.chunks.Put(c)
+	pool.Put(c)
+}
+
+const sizeClasses = 64
+
+// sizeClass rounds a chunk's size up by at most a quarter, so that chunks of many sizes can reuse one another's memory.
+func sizeClass(size int) (class, rounded int) {
+	last := max(size, blockBytes) - 1
+	shift := bits.Len(uint(last)) - 3
+	return (4*shift + last>>shift) % sizeClasses, (last>>shift + 1) << shift
 }

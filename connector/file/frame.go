@@ -77,8 +77,8 @@ func (c *chunk) read() error {
 	if work.Closed(c.before.done) && c.from-tailStart(c.before.end) <= blockBytes && c.before.rest == nil {
 		room = blockBytes // as for nearly every chunk of many files, which would feel the rest
 	}
-	if need := c.Size() + room + spare; cap(c.memory) < need || cap(c.memory) > 4*need {
-		c.memory = make([]byte, need)
+	if _, size := sizeClass(c.Size()); cap(c.memory) < size+room+spare {
+		c.memory = make([]byte, size+room+spare)
 	}
 	c.base = max(c.from-int64(room), 0)
 	c.data = c.memory[:c.to-c.base]

@@ -106,11 +106,12 @@ func (r *reader) fail(err error) connector.Chunk {
 }
 
 func (r *reader) nextRange(size int, limit int64) connector.Chunk {
-	c, _ := r.source.chunks.Get().(*chunk)
+	to := min(r.claimed+int64(min(size, maxChunkBytes)), limit)
+	class, _ := sizeClass(int(to - r.claimed))
+	c, _ := r.source.chunks[class].Get().(*chunk)
 	if c == nil {
 		c = &chunk{}
 	}
-	to := min(r.claimed+int64(min(size, maxChunkBytes)), limit)
 	*c = chunk{
 		reader: r, named: r.named, stored: r.stored, form: r.form, contents: r.contents, length: r.extent.length, memory: c.memory,
 		from: r.claimed, to: to, last: to == limit, before: r.last, own: &turn{done: make(chan struct{})},

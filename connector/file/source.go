@@ -21,7 +21,7 @@ type Source struct {
 	bucket  *bucket // nil unless the path is in S3
 	workers int
 	files   map[string]found // by name, as of the last poll
-	chunks  sync.Pool
+	chunks  [sizeClasses]sync.Pool
 }
 
 // NewSource returns a source that checks files on up to workers goroutines.

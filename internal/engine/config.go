@@ -30,7 +30,7 @@ const (
 
 	defaultChunkBytes  = 512 << 10
 	defaultSharingRows = 4096
-	stepBytesPerWorker = 6 << 20
+	stepBytesPerWorker = 4 << 20
 	followerStepBytes  = 2 << 20 // for each worker
 	minStepBytes       = 1 << 20
 	memoryPerStepByte  = 64

@@ -70,6 +70,7 @@ type Reader struct {
 	done       bool
 	unfinished bool // the last step ended with a day, short of what has been read
 	held       int  // how many partitions had chunks after the last round
+	rounds     int
 	lookups    []string
 	course     *Course
 	turned     int           // how many of its turns have been taken
@@ -227,7 +228,7 @@ func (r *Reader) advance(ctx context.Context) (step *Step, stalled bool, err err
 		return r.advanceByCrew(ctx, quota)
 	}
 	if !r.unfinished && (quota == math.MaxInt || r.ready(r.settled()) < quota) {
-		if stalled, err = r.readAhead(ctx, r.StepBytes); err != nil {
+		if stalled, err = r.readAhead(ctx, r.nextRound()); err != nil {
 			return nil, false, err
 		}
 	}
@@ -239,6 +240,14 @@ func (r *Reader) advance(ctx context.Context) (step *Step, stalled bool, err err
 		r.each((*partition).dropRemainder)
 	}
 	return step, stalled, nil
+}
+
+// nextRound returns how many bytes to read next. The first rounds are small, since memory that is new
+// to the process costs more than the reading does, and a small input can do with little of it.
+func (r *Reader) nextRound() int {
+	const first, last = 6, 32
+	r.rounds = min(r.rounds+1, last)
+	return max(r.StepBytes*max(r.rounds, first)/last, 1)
 }
 
 // settled returns a point that no row which is yet to be judged, and could be taken, is before.

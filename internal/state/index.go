@@ -137,6 +137,8 @@ func (x *Index) Spread(slots int) {
 		return
 	}
 	x.slots = make([]uint64, 1<<bits.Len(uint(max(slots, minSlots)-1)))
+	// A new page that is read before it is written faults twice, and the second time interrupts every core.
+	clear(x.slots)
 	mask := uint32(len(x.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {
