@@ -101,7 +101,11 @@ func planMatch(full bool) planned {
 		}
 		o.full = full
 		return o.plan(b, args, func(pattern *regexp.Regexp) (kernel, error) {
-			return map1(func(s string) int64 { return Flag(pattern.MatchString(s)) }), nil
+			mark := landmarkOf(pattern)
+			return map1(func(s string) int64 {
+				s, possible := mark.narrow(s)
+				return Flag(possible && pattern.MatchString(s))
+			}), nil
 		})
 	}
 }
@@ -125,10 +129,17 @@ func planExtract(b *Binding, args []Argument) error {
 		return err
 	}
 	return o.plan(b, args, func(pattern *regexp.Regexp) (kernel, error) {
-		if index == 0 {
-			return map1(pattern.FindString), nil
-		}
-		return map1(func(s string) string { return group(s, pattern.FindStringSubmatchIndex(s), index) }), nil
+		mark := landmarkOf(pattern)
+		return map1(func(s string) string {
+			switch s, possible := mark.narrow(s); {
+			case !possible:
+				return ""
+			case index == 0:
+				return pattern.FindString(s)
+			default:
+				return group(s, pattern.FindStringSubmatchIndex(s), index)
+			}
+		}), nil
 	})
 }
 

@@ -54,15 +54,16 @@ func appendUpper(dst []byte, s string) []byte {
 	})
 }
 
-// appendCased changes the case of the 26 letters from first on, and maps
-// whatever is not ASCII.
-func appendCased(dst []byte, s string, first rune, mapping func(rune) rune) []byte {
-	for _, r := range s {
-		if r < utf8.RuneSelf {
-			dst = append(dst, byte(r)^byte(Flag(uint32(r-first) < 26))<<5)
-		} else {
-			dst = utf8.AppendRune(dst, mapping(r))
-		}
+// appendCased changes the case of the 26 letters from first on while the text is ASCII, and maps the rest.
+func appendCased(dst []byte, s string, first byte, mapping func(rune) rune) []byte {
+	start, ascii := len(dst), 0
+	dst = append(dst, s...)
+	for copied := dst[start:]; ascii < len(copied) && copied[ascii] < utf8.RuneSelf; ascii++ {
+		copied[ascii] ^= byte(Flag(copied[ascii]-first < 26)) << 5
+	}
+	dst = dst[:start+ascii]
+	for _, r := range s[ascii:] {
+		dst = utf8.AppendRune(dst, mapping(r))
 	}
 	return dst
 }
