@@ -39,6 +39,7 @@ const (
 	patientFactor = 12
 	// typicalKey is the room on the stack for encoding one.
 	typicalKey = 128
+	recentBits = 11
 )
 
 // sifting is the scratch space of a table.
@@ -47,6 +48,32 @@ type sifting struct {
 	keys  state.List
 	rows  []int32
 	slots []uint64
+	// recent is the last row of a batch with each hash, and rest how many batches are not worth that.
+	recent [1 << recentBits]int32
+	rest   int
+}
+
+// dropRepeats drops most of the rows whose group and value an earlier one has, at a fraction of what logging and sifting them costs.
+func (s *sifting) dropRepeats(groups []uint32, values []int64) {
+	const restBatches, multiplier = 32, 0x9e3779b97f4a7c15
+	if s.rest--; s.rest > 0 || len(s.rows) < 1<<recentBits/32 {
+		return
+	}
+	// No row has come before the first, and any other that equals it is a repeat.
+	for i := range s.recent {
+		s.recent[i] = s.rows[0]
+	}
+	kept := 1
+	for _, row := range s.rows[1:] {
+		place := &s.recent[(uint64(values[row])+uint64(groups[row])<<24)*multiplier>>(64-recentBits)]
+		s.rows[kept] = row
+		kept += oneIf(uint64(values[row]^values[*place])|uint64(groups[row]^groups[*place]) != 0)
+		*place = row
+	}
+	if 8*kept > 7*len(s.rows) {
+		s.rest = restBatches
+	}
+	s.rows = s.rows[:kept]
 }
 
 func newTable(tallyBytes int) table {
@@ -90,7 +117,9 @@ func makeRoom(c cells, group uint32, n int, settle settler) {
 func (t table) enqueue(c cells, groups []uint32, argument *vector.Vector, settle settler) {
 	s := t.scratch.Get().(*sifting)
 	defer t.scratch.Put(s)
-	s.rows = present(s.rows, argument)
+	if s.rows = present(s.rows, argument); t.tallyBytes == 0 && argument.Layout() == vector.Ints {
+		s.dropRepeats(groups, argument.Ints)
+	}
 	if s.bare = *argument; !argument.Type.Kind.IsNested() {
 		s.bare.Nulls = nil // it is quicker to encode what lies under a NULL than to branch on it
 	}
