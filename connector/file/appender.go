@@ -21,7 +21,7 @@ type appender struct {
 
 func (a *appender) resume() error {
 	if a.written.length > 0 {
-		if err := a.copyPart(io.Discard); err != nil {
+		if err := a.copyPart(io.Discard, a.written); err != nil {
 			return err
 		}
 	}

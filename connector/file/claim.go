@@ -156,20 +156,20 @@ func (s *Sink) resume() error {
 	return s.showIfFirst()
 }
 
-// copyPart copies the last part as far as the written cursor, and refuses if it has changed.
-func (s *Sink) copyPart(to io.Writer) error {
-	name := s.partName(s.written.part)
-	part, err := s.Files.Open(s.resolve(name))
+// copyPart copies the last part as far as a cursor, and refuses if it has changed.
+func (p *parts) copyPart(to io.Writer, upTo cursor) error {
+	name := p.partName(upTo.part)
+	part, err := p.Files.Open(p.resolve(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return s.tampered(name, "is missing")
+		return p.tampered(name, "is missing")
 	} else if err != nil {
 		return err
 	}
 	defer part.Close()
 	checksum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	length, err := io.Copy(io.MultiWriter(to, checksum), io.NewSectionReader(part, 0, s.written.length))
-	if err == nil && (length != s.written.length || checksum.Sum32() != s.written.checksum) {
-		return s.tampered(name, "has changed since it was written")
+	length, err := io.Copy(io.MultiWriter(to, checksum), io.NewSectionReader(part, 0, upTo.length))
+	if err == nil && (length != upTo.length || checksum.Sum32() != upTo.checksum) {
+		return p.tampered(name, "has changed since it was written")
 	}
 	return err
 }

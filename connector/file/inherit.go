@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -31,13 +32,18 @@ func (s *Sink) inherit(ctx context.Context, earlier *parts, rows int64) error {
 	if held.laid != held.rows && s.CanRefuse() {
 		return earlier.cannotKeep("lacks rows that were set aside")
 	}
+	last := s.lastPart(rows)
+	if last == held.part && held.length > 0 {
+		if err := earlier.copyPart(io.Discard, held); err != nil {
+			return err
+		}
+	}
 	if err := s.store(cursor{owner: held.owner, inheriting: true}); err != nil {
 		return err
 	}
 	if err := errors.Join(s.last.close(), s.Files.RemoveAll(s.resolve(s.partName(0)))); err != nil {
 		return err
 	}
-	last := s.lastPart(rows)
 	for part := range last {
 		// A finished part never changes, so both versions can have the same file.
 		err := vfs.LinkOrCopy(s.Files, earlier.resolve(earlier.partName(part)), s.resolve(s.partName(part)))

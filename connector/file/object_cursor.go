@@ -56,8 +56,10 @@ func (s *ObjectSink) load(ctx context.Context) (c objectCursor, tag string, err 
 	} else if err != nil {
 		return c, "", err
 	}
-	if data, err = disk.ReadFrame(bytes.NewReader(data), 0, nil); err != nil || codec.Decode(data, c.code) != nil {
-		return c, "", s.refuse("has a " + cursorKey + " that is damaged, or from a newer Reprise")
+	if data, err = disk.ReadFrame(bytes.NewReader(data), 0, nil); errors.Is(err, disk.ErrNewer) {
+		return c, "", disk.Unreadable(Join(s.Path.Written, cursorKey), err)
+	} else if err != nil || codec.Decode(data, c.code) != nil {
+		return c, "", s.refuse("has a " + cursorKey + " that is damaged")
 	}
 	return c, tag, nil
 }

@@ -52,7 +52,7 @@ func (r *replacer) resume() error {
 	r.groups, r.shown = make([]group, min(max(r.Workers, 1), mostWaiting)+1), absent
 	c, name := r.written, r.partName(r.written.part)
 	if len(c.sealed) > 0 {
-		if err := r.copyPart(io.Discard); err != nil {
+		if err := r.copyPart(io.Discard, r.written); err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (r *replacer) stage() (err error) {
 		return err
 	}
 	if len(r.written.sealed) > 0 {
-		return r.copyPart(io.NewOffsetWriter(r.staged, 0))
+		return r.copyPart(io.NewOffsetWriter(r.staged, 0), r.written)
 	}
 	r.written.length, r.written.checksum = 0, 0
 	return r.extend(r.staged, r.Packer.AppendHeader(nil))

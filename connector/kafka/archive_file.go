@@ -1,12 +1,8 @@
 package kafka
 
 import (
-	"bufio"
 	"encoding/binary"
-	"errors"
-	"io"
 	"maps"
-	"math"
 	"slices"
 	"sort"
 
@@ -21,9 +17,9 @@ import (
 const namePattern, indexSuffix = "%010d-%016x-%08x", ".index"
 
 // An archiveFile is runs of one topic, in the order of their arrival. Each is a
-// frame whose items are its offsets.
+// frame whose items are its offsets. A [disk.Seal] follows each sync.
 //
-// It is sealed by an index beside it, once it is whole and durable. An index is
+// It is sealed for good by an index beside it, once it is whole and durable. An index is
 // a frame with a summary, and then one for each partition, which lists its runs.
 type archiveFile struct {
 	name, path string
@@ -152,34 +148,21 @@ func (a *Archive) scan(f *archiveFile) error {
 		return disk.Unreadable(f.path, err)
 	}
 	defer file.Close()
-	stream := inOrder{bufio.NewReaderSize(io.NewSectionReader(file, f.length, math.MaxInt64-f.length), 64<<10)}
-	var payload []byte
-	for {
-		header, err := disk.ReadHeader(stream, f.length)
-		if err == nil {
-			payload, err = header.ReadPayload(stream, f.length, payload)
-		}
-		if errors.Is(err, disk.ErrDamaged) {
-			return nil
-		} else if err != nil {
-			return disk.Unreadable(f.path, err)
-		}
-		if err := a.note(f, header.First, header.First+header.Count, payload); err != nil {
-			return disk.Unreadable(f.path, err)
-		}
+	size, err := disk.Size(file)
+	if err == nil && size > f.length {
+		size, err = disk.Scan(file, f.length, size, func(at int64, header disk.Header, payload []byte) error {
+			a.grow(f, at)
+			return a.note(f, header.First, header.First+header.Count, payload)
+		})
+		a.grow(f, size)
 	}
+	return disk.Unreadable(f.path, err)
 }
 
-// inOrder serves reads that each start where the last one ended.
-type inOrder struct{ io.Reader }
-
-// ReadAt implements [io.ReaderAt].
-func (r inOrder) ReadAt(data []byte, _ int64) (int, error) {
-	n, err := io.ReadFull(r.Reader, data)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = io.EOF
-	}
-	return n, err
+// grow sets the length of a file.
+func (a *Archive) grow(f *archiveFile, length int64) {
+	a.topics[f.topic].bytes += length - f.length
+	f.length = length
 }
 
 // note takes in the frame that follows what is known of a file.
@@ -190,8 +173,8 @@ func (a *Archive) note(f *archiveFile, from, to int64, payload parcel) error {
 	}
 	partition, e := f.topic+uint64(payload.partition()), stored{from, to, f.length, disk.HeaderSize + int64(len(payload)), weight}
 	f.entries[partition] = slices.Insert(f.entries[partition], storedAfter(f.entries[partition], from), e)
-	f.length, f.runs, f.dirty = f.length+e.size, f.runs+1, true
-	a.topics[f.topic].bytes += e.size
+	f.runs, f.dirty = f.runs+1, true
+	a.grow(f, f.length+e.size)
 	a.claim(partition, span{from, to, f})
 	return nil
 }

@@ -252,7 +252,11 @@ func TestDamageInASealedFileIsNamed(t *testing.T) {
 		path := testFolder + "/" + name
 		whole, err := d.ReadFile(path)
 		must(t, err)
-		for at := range whole {
+		used := len(whole)
+		if !strings.HasSuffix(name, indexSuffix) {
+			used -= disk.HeaderSize // its seal
+		}
+		for at := range used {
 			flipped := slices.Clone(whole)
 			flipped[at] ^= 0x10
 			for _, data := range [][]byte{flipped, whole[:at]} {

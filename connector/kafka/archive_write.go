@@ -136,11 +136,12 @@ func (a *Archive) Sync() error {
 
 func (a *Archive) flush() (err error) {
 	var dirty, whole []*archiveFile
+	var lengths []int64 // of the dirty ones
 	unnamed := false
 	a.mutex.Lock()
 	for _, f := range a.unsealed {
 		if f.dirty {
-			dirty = append(dirty, f)
+			dirty, lengths = append(dirty, f), append(lengths, f.length)
 		}
 		if a.topics[f.topic].tail != f {
 			whole = append(whole, f)
@@ -148,13 +149,16 @@ func (a *Archive) flush() (err error) {
 		unnamed, f.dirty, f.unnamed = unnamed || f.unnamed, false, false
 	}
 	a.mutex.Unlock()
-	for _, f := range dirty {
+	for i, f := range dirty {
 		if f.writer == nil { // A process that was killed left it, perhaps unsynced.
 			if f.writer, err = disk.Reopen(a.files, f.path); err != nil {
 				return err
 			}
 		}
 		if err := f.writer.SyncData(); err != nil {
+			return err
+		}
+		if err := a.vouch(f, lengths[i]); err != nil {
 			return err
 		}
 	}
@@ -171,7 +175,21 @@ func (a *Archive) flush() (err error) {
 	return nil
 }
 
+// vouch records in a file how much of it is durable, so that damage there cannot pass for a torn end.
+func (a *Archive) vouch(f *archiveFile, durable int64) error {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	_, err := f.writer.WriteAt(disk.Seal(durable), f.length)
+	if err == nil {
+		a.grow(f, f.length+disk.HeaderSize)
+	}
+	return err
+}
+
 func (a *Archive) seal(f *archiveFile) error {
+	if err := f.writer.SyncData(); err != nil { // for what vouch wrote last
+		return err
+	}
 	if err := errors.Join(f.close(), disk.Replace(a.files, f.path+indexSuffix, f.index())); err != nil {
 		return err
 	}

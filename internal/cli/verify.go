@@ -36,5 +36,9 @@ func (c *verifyCommand) Run(in *invocation) error {
 				say(w, "sink %s: %s, the same in the output log; %s compared with the sink itself", name, count(sink.Rows, "row"), count(sink.ComparedRows, "row"))
 			}
 		}
+		say(w, "No file of the state folder is damaged.")
+		for _, path := range result.Torn {
+			say(w, "%s ends in bytes that are not whole, as a crash can leave them. They are never used.", path)
+		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/zeebo/xxh3"
 
 	"github.com/reprise/reprise/internal/disk"
 )
@@ -64,8 +65,9 @@ func (s *scratch) explain(err error) error {
 
 // A block is whole records in a file.
 type block struct {
-	offset int64
-	length int
+	offset   int64
+	length   int
+	checksum uint64
 }
 
 // A pile is records of one side in their order: some blocks, and then a tail.
@@ -140,7 +142,7 @@ func (s *spread) spill(p *pile) (err error) {
 			return err
 		}
 	}
-	p.blocks = append(p.blocks, block{s.size, len(p.tail)})
+	p.blocks = append(p.blocks, block{s.size, len(p.tail), xxh3.Hash(p.tail)})
 	s.size += int64(len(p.tail))
 	_, err = s.file.Write(p.tail)
 	p.tail = p.tail[:0]
@@ -156,6 +158,8 @@ func (s *spread) read(dst []byte, p *pile, number int) ([]byte, error) {
 	dst = slices.Grow(dst, b.length+keySlack)[:at+b.length]
 	if n, err := s.file.ReadAt(dst[at:], b.offset); n < b.length {
 		return nil, s.scratch.explain(err)
+	} else if xxh3.Hash(dst[at:]) != b.checksum {
+		return nil, s.scratch.explain(disk.Unreadable(s.path, disk.ErrDamaged))
 	}
 	return dst, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diff"
 	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/internal/disk/disktest"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -181,6 +182,26 @@ type fullDisk struct{ disk.FS }
 
 func (fullDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	return vfs.DiskUsage{AvailBytes: 1 << 10}, nil
+}
+
+func TestDamageInScratchFilesIsNamed(t *testing.T) {
+	rows, options := make([]row, 4000), optionsFor(t)
+	for i := range rows {
+		rows[i] = row{key: int64(i), note: fmt.Sprintf("%0100d", i)}
+	}
+	rotten := &disktest.Rotten{FS: options.Files, Folder: options.Scratch}
+	options.Files, options.Memory = rotten, 1<<20
+	s := review(t, sideOf(rows, true, true, 1000), sideOf(nil, true, true, 1), options)
+	rotten.Begun.Store(true)
+	_, _, shelfErr := s.Shelf.Page(everything, 0, 1)
+	reversed := slices.Clone(rows)
+	slices.Reverse(reversed)
+	_, pileErr := diff.Compare(t.Context(), sideOf(rows, true, false, 1000), sideOf(reversed, true, false, 1000), options)
+	for what, err := range map[string]error{"the shelf": shelfErr, "a pile": pileErr} {
+		if !errors.Is(err, disk.ErrDamaged) || !strings.Contains(err.Error(), options.Scratch) {
+			t.Errorf("%s: got %v", what, err)
+		}
+	}
 }
 
 func TestAShelfLeavesRoomOnTheDisk(t *testing.T) {

@@ -1,19 +1,25 @@
 package diff
 
 import (
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
 	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/vector"
 )
 
-// spoolBytes is how much a spool gathers before it writes.
-const spoolBytes = 256 << 10
+// A spool gathers spoolBytes before it writes. It writes, reads and checks whole pages.
+const spoolBytes, pageBytes = 256 << 10, 8 << 10
 
 // A spool is bytes that only grow: a file with no name, if they have come to need one, and then a tail.
 type spool struct {
-	scratch *scratch
-	file    disk.File
-	written int64
-	tail    []byte
+	scratch   *scratch
+	file      disk.File
+	path      string
+	written   int64
+	checksums []uint32 // of each page
+	tail      []byte
 }
 
 func (s *spool) size() int64 { return s.written + int64(len(s.tail)) }
@@ -24,29 +30,38 @@ func (s *spool) spill() (wrote bool, err error) {
 		return false, nil
 	}
 	if s.file == nil {
-		var path string
-		if s.file, path, err = s.scratch.create(); err == nil {
-			err = s.scratch.files.Remove(path)
+		if s.file, s.path, err = s.scratch.create(); err == nil {
+			err = s.scratch.files.Remove(s.path)
 		}
 	}
-	if err == nil {
-		_, err = s.file.Write(s.tail)
+	pages := s.tail[:len(s.tail)/pageBytes*pageBytes]
+	for page := range slices.Chunk(pages, pageBytes) {
+		s.checksums = append(s.checksums, uint32(xxh3.Hash(page)))
 	}
-	s.written, s.tail = s.size(), s.tail[:0]
+	if err == nil {
+		_, err = s.file.Write(pages)
+	}
+	s.written, s.tail = s.written+int64(len(pages)), append(s.tail[:0], s.tail[len(pages):]...)
 	return true, s.scratch.explain(err)
 }
 
 // read returns some of the bytes, reusing dst.
 func (s *spool) read(dst []byte, offset int64, length int) ([]byte, error) {
-	dst = vector.Resized(dst, length)
 	filed := int(min(max(s.written-offset, 0), int64(length)))
-	if filed > 0 {
-		if n, err := s.file.ReadAt(dst[:filed], offset); n < filed {
+	if dst = dst[:0]; filed > 0 {
+		first, into := offset/pageBytes, int(offset%pageBytes)
+		dst = vector.Resized(dst, (into+filed+pageBytes-1)/pageBytes*pageBytes)
+		if n, err := s.file.ReadAt(dst, first*pageBytes); n < len(dst) {
 			return nil, s.scratch.explain(err)
 		}
+		for i := range len(dst) / pageBytes {
+			if uint32(xxh3.Hash(dst[i*pageBytes:][:pageBytes])) != s.checksums[first+int64(i)] {
+				return nil, s.scratch.explain(disk.Unreadable(s.path, disk.ErrDamaged))
+			}
+		}
+		dst = append(dst[:0], dst[into:][:filed]...)
 	}
-	copy(dst[filed:], s.tail[max(offset-s.written, 0):])
-	return dst, nil
+	return append(dst, s.tail[max(offset-s.written, 0):][:length-filed]...), nil
 }
 
 func (s *spool) close() {

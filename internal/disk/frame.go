@@ -11,7 +11,8 @@ import (
 )
 
 // FormatVersion is written in every frame. It rises whenever any stored
-// record changes shape, and readers keep taking the older ones.
+// record changes shape, and readers keep taking the older ones. No later format
+// may move it, or the header's checksum, since this one would then see damage.
 const FormatVersion = 1
 
 // HeaderSize is the length of a frame before its payload.
@@ -21,6 +22,9 @@ const frameMagic = "RP"
 
 // ErrDamaged means that stored bytes are not the ones that were written.
 var ErrDamaged = errors.New("its checksum does not match")
+
+// ErrNewer means that a frame is whole, and of a later format.
+var ErrNewer = errors.New("upgrade Reprise")
 
 // A Header describes a frame: the unit in which everything is stored. In a
 // log, the frame holds the items [First, First+Count).
@@ -45,13 +49,18 @@ func Checksum(frame []byte) uint64 { return xxh3.Hash(frame[HeaderSize:]) }
 
 // PutHeader fills in the start of a frame.
 func PutHeader(frame []byte, first, count int64, checksum uint64) {
-	header := frame[:copy(frame, frameMagic)]
-	header = binary.LittleEndian.AppendUint16(header, FormatVersion)
-	header = binary.LittleEndian.AppendUint32(header, uint32(count))
-	header = binary.LittleEndian.AppendUint64(header, uint64(first))
-	header = binary.LittleEndian.AppendUint64(header, uint64(len(frame)-HeaderSize))
-	header = binary.LittleEndian.AppendUint64(header, checksum)
-	binary.LittleEndian.PutUint32(frame[len(header):], uint32(xxh3.Hash(header)))
+	Header{first, count, int64(len(frame) - HeaderSize), checksum}.Append(frame[:0])
+}
+
+// Append appends the header as it is stored.
+func (h Header) Append(dst []byte) []byte {
+	start := len(dst)
+	dst = binary.LittleEndian.AppendUint16(append(dst, frameMagic...), FormatVersion)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(h.Count))
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(h.First))
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(h.Length))
+	dst = binary.LittleEndian.AppendUint64(dst, h.Checksum)
+	return binary.LittleEndian.AppendUint32(dst, uint32(xxh3.Hash(dst[start:])))
 }
 
 // ParseHeader reads the header at the start of data.
@@ -62,7 +71,7 @@ func ParseHeader(data []byte) (Header, error) {
 		return Header{}, ErrDamaged
 	}
 	if version := binary.LittleEndian.Uint16(data[2:]); version > FormatVersion {
-		return Header{}, fmt.Errorf("it has format %d, and this release reads up to %d: upgrade Reprise", version, FormatVersion)
+		return Header{}, fmt.Errorf("it has format %d, and this release reads up to format %d: %w", version, FormatVersion, ErrNewer)
 	}
 	header := Header{
 		Count:    int64(binary.LittleEndian.Uint32(data[4:])),

@@ -22,6 +22,12 @@ type Verification struct {
 	Steps        int64                   `json:"steps"`
 	Rows         int64                   `json:"rows"`
 	Sinks        map[string]VerifiedSink `json:"sinks"`
+	// Files and Bytes are all that the state folder holds, for any version. They were read, and none is damaged.
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+	// Torn is the files that end in bytes which are not whole and are never used, as a crash can leave them.
+	// It is empty while the pipeline runs, since those may be still being written.
+	Torn []string `json:"torn"`
 }
 
 // A VerifiedSink is what was proved about one sink.
@@ -33,8 +39,8 @@ type VerifiedSink struct {
 }
 
 // Verify replays a version, or the live one for "", as far back as its input
-// is kept, and proves that this gives what was published. It changes nothing, and
-// may run beside the pipeline. The error names the first difference.
+// is kept, and proves that this gives what was published. First it checks every stored file.
+// It changes nothing, and may run beside the pipeline. The error names the damage, or the first difference.
 func Verify(ctx context.Context, config Config, version string) (*Verification, error) {
 	config.idle = true
 	f, err := inspect(config)
@@ -50,6 +56,10 @@ func Verify(ctx context.Context, config Config, version string) (*Verification, 
 
 func (f *folder) verify(ctx context.Context, version string) (_ *Verification, err error) {
 	e, latest, err := f.open(version)
+	if err != nil {
+		return nil, err
+	}
+	checked, err := f.checkFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +92,7 @@ func (f *folder) verify(ctx context.Context, version string) (_ *Verification, e
 	}
 	result := &Verification{
 		Version: correct.VersionName(e.Number), SkippedSteps: from.Number, Steps: latest.Number - from.Number, Rows: latest.Rows() - from.Rows(),
-		Sinks: map[string]VerifiedSink{},
+		Sinks: map[string]VerifiedSink{}, Files: checked.Files, Bytes: checked.Bytes, Torn: checked.Torn,
 	}
 	for i, spec := range p.sinks {
 		sink := VerifiedSink{Rows: latest.Outputs[i].Rows - from.Outputs[i].Rows}
@@ -92,6 +102,21 @@ func (f *folder) verify(ctx context.Context, version string) (_ *Verification, e
 		result.Sinks[spec.Name] = sink
 	}
 	return result, nil
+}
+
+func (f *folder) checkFiles(ctx context.Context) (*store.Checked, error) {
+	running := f.store.Running()
+	checked, err := f.store.Check(ctx, f.Catalog(), func(version int, sink string) (int, error) {
+		shape, err := f.Shape(version, sink)
+		if err != nil {
+			return 0, err
+		}
+		return shape.Index, nil
+	})
+	if err == nil && (checked.Torn == nil || running || f.store.Running()) {
+		checked.Torn = []string{}
+	}
+	return checked, err
 }
 
 // replayOf returns how to run a version's journalled steps again, beside the folder's owner.

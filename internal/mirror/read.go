@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/reprise/reprise/internal/blob"
+	"github.com/reprise/reprise/internal/disk"
 )
 
 // Objects are read in blocks of this size, of which so many are kept.
@@ -37,10 +39,7 @@ func (f *Folder) block(e Extent, offset int64) ([]byte, error) {
 	}
 	b := &block{object: e.Object, offset: offset / blockBytes * blockBytes}
 	b.length = min(e.Length-b.offset, blockBytes)
-	b.data = sync.OnceValues(func() ([]byte, error) {
-		data := make([]byte, b.length)
-		return data, f.download(e.Object, data, b.offset)
-	})
+	b.data = sync.OnceValues(func() ([]byte, error) { return f.download(e, b.offset) })
 	cache := &f.blocks
 	cache.mutex.Lock()
 	shared, others := b, cache.recent[:min(len(cache.recent), keptBlocks-1)]
@@ -63,12 +62,42 @@ func (f *Folder) block(e Extent, offset int64) ([]byte, error) {
 // errGone is not fs.ErrNotExist, which would say that the file was never there.
 var errGone = errors.New("the copy of the state is damaged")
 
-func (f *Folder) download(object string, data []byte, offset int64) error {
-	err := f.patiently(func(ctx context.Context) error { return f.Store.ReadAt(ctx, object, "", data, offset) })
+// download returns an extent's part of the block that starts at an offset.
+func (f *Folder) download(e Extent, offset int64) ([]byte, error) {
+	frame := make([]byte, disk.HeaderSize+min(e.Whole-offset, blockBytes))
+	err := f.patiently(func(ctx context.Context) error {
+		return f.Store.ReadAt(ctx, e.Object, "", frame, offset+offset/blockBytes*disk.HeaderSize)
+	})
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, blob.ErrConflict) {
-		return fmt.Errorf("%w: %s", errGone, err.Error())
+		return nil, fmt.Errorf("%w: %s", errGone, err.Error())
+	} else if err != nil {
+		return nil, err
 	}
-	return err
+	header, err := disk.ParseHeader(frame)
+	if err == nil && header.Checksum != disk.Checksum(frame) {
+		err = disk.ErrDamaged
+	}
+	if err != nil {
+		// It is not passed on as damage, which the end of a log could take for a torn write.
+		return nil, errors.New(disk.Unreadable(f.URL+"/"+e.Object, err).Error())
+	}
+	return frame[disk.HeaderSize:][:min(e.Length-offset, blockBytes)], nil
+}
+
+// OpenTwin opens the local folder's copy of a file that is read from the remote one, if an owner would take it for the same.
+func (f *Folder) OpenTwin(path string) (vfs.File, error) {
+	n, local := f.find(path)
+	if n == nil || local {
+		return nil, fs.ErrNotExist
+	}
+	file, err := f.FS.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !f.describe(n).matches(info) {
+		return nil, errors.Join(cmp.Or(err, fs.ErrNotExist), file.Close())
+	}
+	return file, nil
 }
 
 // A reader is a file that is read from the copy.
@@ -170,6 +199,10 @@ func (f *Folder) describe(n *node) description {
 		d.mode = fs.ModeDir
 	}
 	return d
+}
+
+func (d description) matches(local fs.FileInfo) bool {
+	return local.Size() == d.size && local.ModTime().UnixNano() == d.stamp
 }
 
 func (d description) Name() string         { return d.name }

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -30,12 +31,16 @@ func (f *Folder) Name() (name string, err error) {
 	err = f.patiently(func(ctx context.Context) error {
 		data, _, err := f.Store.Get(ctx, key)
 		if errors.Is(err, fs.ErrNotExist) {
-			if _, err = f.Store.Put(ctx, key, blob.Absent, []byte(strings.ToLower(rand.Text()[:16]))); err == nil || errors.Is(err, blob.ErrConflict) {
+			if _, err = f.Store.Put(ctx, key, blob.Absent, disk.AppendFrame(nil, 0, 1, []byte(strings.ToLower(rand.Text()[:16])))); err == nil || errors.Is(err, blob.ErrConflict) {
 				data, _, err = f.Store.Get(ctx, key)
 			}
 		}
+		if err != nil {
+			return err
+		}
+		data, err = disk.ReadFrame(bytes.NewReader(data), 0, nil)
 		name = string(data)
-		return err
+		return disk.Unreadable(f.URL+"/"+key, err)
 	})
 	return name, err
 }
@@ -157,7 +162,7 @@ func (f *Folder) matchPlace(place string, n *node) error {
 	case n == nil || info.IsDir() != (n.children != nil):
 		err = f.FS.RemoveAll(local)
 	case !info.IsDir():
-		if n.present = info.Size() == n.size && info.ModTime().UnixNano() == n.stamp; !n.present {
+		if n.present = f.describe(n).matches(info); !n.present {
 			err = f.FS.Remove(local)
 		}
 	}
@@ -206,13 +211,14 @@ func (f *Folder) fetch(n *node) error {
 		offsets[i+1] = offsets[i] + e.Length
 	}
 	err = work.Each(requests/2, len(extents), func(_, i int) (err error) {
-		data := slices.Clone(extents[i].Data)
-		if extents[i].Object != "" {
-			data = make([]byte, extents[i].Length)
-			err = f.download(extents[i].Object, data, 0)
-		}
-		if err == nil {
-			_, err = file.WriteAt(data, offsets[i])
+		e, data := extents[i], []byte(nil)
+		for done := int64(0); err == nil && done < e.Length; done += int64(len(data)) {
+			if data = slices.Clone(e.Data); e.Object != "" {
+				data, err = f.download(e, done)
+			}
+			if err == nil {
+				_, err = file.WriteAt(data, offsets[i]+done)
+			}
 		}
 		return err
 	})

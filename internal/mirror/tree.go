@@ -15,12 +15,14 @@ type Extent struct {
 	Object string
 	Length int64
 	Data   []byte
+	// Whole is how many bytes the object has. Each block of them is a frame.
+	Whole int64
 }
 
 // Code describes it to a coder.
 func (e *Extent) Code(c *codec.Coder) {
 	codec.String(c, &e.Object)
-	codec.Int(c, &e.Length)
+	codec.Each(c, &e.Length, &e.Whole)
 	codec.String(c, &e.Data)
 }
 
@@ -189,7 +191,8 @@ func (n *node) write(c change) (dead []string) {
 			last := &kept[len(kept)-1]
 			last.Length, last.Data = last.Length+e.Length, append(last.Data, e.Data...)
 		} else {
-			kept = append(kept, Extent{e.Object, e.Length, slices.Clip(e.Data)})
+			e.Data = slices.Clip(e.Data)
+			kept = append(kept, e)
 		}
 	}
 	n.extents = kept

@@ -5,9 +5,11 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/work"
 )
 
@@ -165,8 +167,12 @@ func (f *Folder) uploadRange(file io.ReaderAt, from, to int64) ([]Extent, error)
 
 // upload names an object after the owner that is to use it, so that a later one knows it for an orphan.
 func (f *Folder) upload(ctx context.Context, epoch int64, data []byte) (Extent, error) {
-	extent := Extent{Object: epochKey(epoch) + rand.Text()[:16], Length: int64(len(data))}
-	_, err := f.Store.Put(ctx, extent.Object, "", data)
+	extent := Extent{Object: epochKey(epoch) + rand.Text()[:16], Length: int64(len(data)), Whole: int64(len(data))}
+	frames := make([]byte, 0, len(data)+(len(data)/blockBytes+1)*disk.HeaderSize)
+	for block := range slices.Chunk(data, blockBytes) {
+		frames = disk.AppendFrame(frames, 0, 1, block)
+	}
+	_, err := f.Store.Put(ctx, extent.Object, "", frames)
 	return extent, err
 }
 

@@ -17,7 +17,7 @@ type Compacted struct{ From, To int64 }
 const compactedPrefix = "compacted-"
 
 func (v *Version) compacted(sink int, to int64) log {
-	return log{v.files, filepath.Join(v.output(sink).folder, fmt.Sprint(compactedPrefix, to)), nil}
+	return log{files: v.files, folder: filepath.Join(v.output(sink).folder, fmt.Sprint(compactedPrefix, to))}
 }
 
 // CompactedOutput is [Version.Output] for a log whose start may be compacted.

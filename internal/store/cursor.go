@@ -48,6 +48,13 @@ func (c *cursor) read(item int64) (disk.Header, []byte, error) {
 		case c.offset >= c.size:
 			return header, nil, withWays(fmt.Errorf("%s is damaged: %w", c.path, errMissing))
 		case err != nil:
+		case header.IsSeal():
+			// The segment may end here, and the log go on in one that is new.
+			c.offset += disk.HeaderSize
+			if c.offset >= c.size {
+				return c.read(item)
+			}
+			continue
 		case header.First != c.next:
 			err = disk.ErrDamaged
 		case item < header.First+header.Count:
@@ -97,24 +104,12 @@ func (c *cursor) locate(item int64) (err error) {
 
 // atTornEnd reports whether the read that just failed, with the error given,
 // reached the end of a log whose frames are made durable one at a time. Only
-// the last such frame can be torn, so anything after it means damage.
+// the last such frame can be torn, and only until it is sealed.
 func (c *cursor) atTornEnd(err error) bool {
 	if c.limit != math.MaxInt64 || !errors.Is(err, errMissing) && !errors.Is(err, disk.ErrDamaged) {
 		return false
 	}
-	if c.offset >= c.size {
-		return true
-	}
-	rest := make([]byte, c.size-c.offset)
-	if n, _ := c.file.ReadAt(rest, c.offset); n < len(rest) {
-		return false
-	}
-	for at := 1; at < len(rest); at++ {
-		if header, err := disk.ParseHeader(rest[at:]); err == nil && header.First > c.next {
-			return false
-		}
-	}
-	return true
+	return c.offset >= c.size || disk.CheckTorn(c.file, c.offset, c.size) == nil
 }
 
 func (c *cursor) close() error {

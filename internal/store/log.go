@@ -21,6 +21,8 @@ type log struct {
 	files  disk.FS
 	folder string
 	recent *recent
+	// sealed says that nothing else counts its items, so each commit ends with a [disk.Seal].
+	sealed bool
 }
 
 const (
@@ -30,10 +32,11 @@ const (
 	segmentWrites = 16 << 10
 
 	smallSegmentBytes = 32 << 10
+	numberDigits      = 16
 )
 
 func numberedPath(folder string, number int64, suffix string) string {
-	return filepath.Join(folder, fmt.Sprintf("%016d%s", number, suffix))
+	return filepath.Join(folder, fmt.Sprintf("%0*d%s", numberDigits, number, suffix))
 }
 
 // listNumbered returns the numbers of the files with a suffix, ascending.
@@ -67,6 +70,8 @@ type appender struct {
 	// small part of it. They grow with what has been written.
 	pruned  bool
 	written int64
+	// unsynced says that the last seal may not be durable.
+	unsynced bool
 }
 
 // appendAt opens a log whose committed items are those before end.
@@ -111,16 +116,33 @@ func (a *appender) reopen() (reusable bool, err error) {
 	}
 	// The last commit may be in the page cache only. If its sync failed, the system
 	// now takes those pages for clean, so another sync alone would not write them.
-	frame := make([]byte, disk.HeaderSize+header.Length)
-	start := c.offset - int64(len(frame))
+	start := c.offset - disk.HeaderSize - header.Length
+	if a.sealed {
+		start = max(start-disk.HeaderSize, 0) // the seal before it shared that sync
+	}
+	frame := make([]byte, c.offset-start)
 	if _, err := c.file.ReadAt(frame, start); err != nil {
 		return false, err
 	}
 	if _, err := a.file.WriteAt(frame, start); err != nil {
 		return false, err
 	}
-	a.path, a.size, a.writes = c.path, c.size, c.frames
-	return a.size == c.offset && c.limit > a.end, a.file.Sync()
+	a.path, a.size, a.writes = c.path, c.offset, c.frames
+	reusable = c.limit > a.end && (c.size == c.offset || a.sealed && c.size <= c.offset+disk.HeaderSize)
+	if err := a.file.Sync(); err != nil || !reusable {
+		return false, err
+	}
+	return true, a.seal() // it may be missing, torn, or in the page cache only
+}
+
+// seal must follow a sync.
+func (a *appender) seal() error {
+	if !a.sealed {
+		return nil
+	}
+	_, err := a.file.WriteAt(disk.Seal(a.size), a.size)
+	a.size, a.unsynced = a.size+disk.HeaderSize, err == nil
+	return err
 }
 
 func (a *appender) startSegment() (err error) {
@@ -174,18 +196,24 @@ func (a *appender) commitPieces(pieces [][]byte, end int64) (size int64, err err
 			return 0, err
 		}
 	}
+	a.unsynced = false // if this fails, closing must not sync it
 	if err := cmp.Or(a.spool.Append(a.file, a.size, pieces...), a.spool.Flush()); err != nil {
 		return 0, err
 	}
 	a.size, a.writes, a.written, a.end = a.size+size, a.writes+1, a.written+size, end
-	return size, a.file.SyncData()
+	if err := a.file.SyncData(); err != nil {
+		return 0, err
+	}
+	return size, a.seal()
 }
 
-func (a *appender) close() error {
+func (a *appender) close() (err error) {
 	if a == nil || a.file == nil {
 		return nil
 	}
 	file := a.file
-	a.file = nil
-	return file.Close()
+	if a.file = nil; a.unsynced {
+		a.unsynced, err = false, file.SyncData()
+	}
+	return errors.Join(err, file.Close())
 }

@@ -60,7 +60,7 @@ func requireNumbered(t *testing.T, files disk.FS, folder, suffix string, want ..
 }
 
 func TestLogSeeksAcrossSegments(t *testing.T) {
-	l := log{disktest.New(), "/log", nil}
+	l := log{files: disktest.New(), folder: "/log"}
 	extendLog(t, l, 0, 18, "a")
 	extendLog(t, l, 18, 39, "a")
 	requireNumbered(t, l.files, l.folder, segmentSuffix, 0, 12, 24, 36)
@@ -80,7 +80,7 @@ func TestLogSeeksAcrossSegments(t *testing.T) {
 
 func TestLogHidesWhatWasNotCommitted(t *testing.T) {
 	for end := int64(0); end <= 30; end += 3 {
-		l := log{disktest.New(), "/log", nil}
+		l := log{files: disktest.New(), folder: "/log"}
 		extendLog(t, l, 0, 30, "old")
 		extendLog(t, l, end, 42, "new")
 		c := l.cursor()
@@ -93,7 +93,7 @@ func TestLogHidesWhatWasNotCommitted(t *testing.T) {
 
 func TestLogWithALostSegmentIsDamagedAndNotTorn(t *testing.T) {
 	for _, lost := range []int64{0, 12} {
-		l := log{disktest.New(), "/log", nil}
+		l := log{files: disktest.New(), folder: "/log"}
 		extendLog(t, l, 0, 30, "a")
 		succeed(t, l.files.Remove(l.segmentPath(lost)))
 		c := l.cursor()
@@ -106,7 +106,7 @@ func TestLogWithALostSegmentIsDamagedAndNotTorn(t *testing.T) {
 // After a sync has failed, another one reports success and writes nothing.
 func TestLogWritesItsLastFrameAgainBeforeItTrustsASync(t *testing.T) {
 	d := disktest.New()
-	l := log{d, "/log", nil}
+	l := log{files: d, folder: "/log"}
 	extendLog(t, l, 0, 6, "a")
 	var steps []string
 	d.BeforeWrite = func(op errorfs.Op) error {
@@ -125,7 +125,7 @@ func TestLogWritesItsLastFrameAgainBeforeItTrustsASync(t *testing.T) {
 
 func TestLogIsReadBesideItsWriter(t *testing.T) {
 	const end = 300
-	l := log{disk.System(), t.TempDir(), nil}
+	l := log{files: disk.System(), folder: t.TempDir()}
 	a, err := l.appendAt(0)
 	succeed(t, err)
 	var writer errgroup.Group
@@ -147,7 +147,7 @@ func TestLogIsReadBesideItsWriter(t *testing.T) {
 }
 
 func TestLargeWritesReadTheSameFromMemoryAndFromTheDisk(t *testing.T) {
-	l := log{disk.System(), t.TempDir(), &recent{}}
+	l := log{files: disk.System(), folder: t.TempDir(), recent: &recent{}}
 	payload := func(label string, item int64) []byte { return bytes.Repeat(fmt.Append(nil, label, item), 50_000) }
 	// The second writer replaces the segment, of which nothing has been read.
 	for _, label := range []string{"lost", "kept"} {

@@ -21,7 +21,7 @@ func (r *Refused) code(c *codec.Coder) {
 	codec.String(c, &r.Values)
 }
 
-func (v *Version) refused(sink int) log { return v.log(fmt.Sprintf("refused-%d", sink)) }
+func (v *Version) refused(sink int) log { return v.sealedLog(fmt.Sprintf("refused-%d", sink)) }
 
 // Refused yields the rows that a sink refused, in order. It stops at the first error.
 func (v *Version) Refused(sink int) iter.Seq2[*Refused, error] {

@@ -128,8 +128,14 @@ func (v *Version) CursorPath(sink int) string {
 	return filepath.Join(v.path, fmt.Sprintf("cursor-%d", sink))
 }
 
-func (v *Version) log(name string) log { return log{v.files, filepath.Join(v.path, name), v.recent} }
+func (v *Version) log(name string) log {
+	return log{files: v.files, folder: filepath.Join(v.path, name), recent: v.recent}
+}
 
-func (v *Version) journal() log        { return v.log("journal") }
+func (v *Version) sealedLog(name string) log {
+	return log{files: v.files, folder: filepath.Join(v.path, name), sealed: true}
+}
+
+func (v *Version) journal() log        { return v.sealedLog("journal") }
 func (v *Version) rejected() log       { return v.log("rejected") }
 func (v *Version) output(sink int) log { return v.log(fmt.Sprintf("output-%d", sink)) }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -23,15 +24,30 @@ const (
 	exitSetAside = 3
 )
 
+// built is the folder of the binary, which all tests share.
+var built string
+
+func TestMain(m *testing.M) {
+	var err error
+	if built, err = os.MkdirTemp("", "reprise-crash-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(built)
+	m.Run()
+}
+
+var build = sync.OnceValues(func() ([]byte, error) {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", built, "../../cmd/reprise")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	return build.CombinedOutput()
+})
+
 func buildBinary(t *testing.T) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "reprise")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "../../cmd/reprise")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if said, err := build.CombinedOutput(); err != nil {
+	if said, err := build(); err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}
-	return path
+	return filepath.Join(built, "reprise")
 }
 
 // A host runs the real binary in a folder.

@@ -75,6 +75,16 @@ func (w wreck) files(t *testing.T, path string) (files []string) {
 	return files
 }
 
+// unsealed returns the journal as it was just before its last record was sealed.
+func (w wreck) unsealed(t *testing.T) []byte {
+	t.Helper()
+	journal := w.contents(t, w.journal)
+	if !endsInSeal(journal) {
+		t.Fatal("the journal is not sealed")
+	}
+	return journal[:len(journal)-disk.HeaderSize]
+}
+
 // lastFrame returns the header of a log's last frame, and where it starts.
 func lastFrame(t *testing.T, log []byte) (header disk.Header, start int) {
 	t.Helper()
@@ -100,10 +110,9 @@ func TestAFlippedBitIsNamedAndNeverUsed(t *testing.T) {
 		data := w.contents(t, path)
 		end := len(data)
 		if path == w.journal {
-			// The last record cannot be told from a torn one, and has a test of its own.
-			_, end = lastFrame(t, data)
+			end = len(w.unsealed(t))
 		}
-		for at := end - 1; at >= 0; at -= 1 + end/scaled(16, 2) {
+		for at := end - 1; at >= 0; at -= 1 + end/scaled(8, 2) {
 			kinds[strings.Trim(filepath.Base(filepath.Dir(path))+"/"+filepath.Ext(path), "0123456789")] = true
 			s := w.with(t, path, flipped(data, at))
 			verifyErr := s.verify()
@@ -120,10 +129,6 @@ func TestAFlippedBitIsNamedAndNeverUsed(t *testing.T) {
 				if err != nil {
 					requireError(t, err, diag.Failed, path+" is damaged", "\n  ")
 				}
-			}
-			// What the last run reported is no part of any result, so verify does not read it.
-			if filepath.Base(path) == "reported" {
-				verifyErr = resumeErr
 			}
 			if verifyErr == nil {
 				t.Fatalf("byte %d of %s went unnoticed", at, path)
@@ -160,9 +165,13 @@ func TestADamagedCheckpointCanBeDeleted(t *testing.T) {
 func TestATornJournalResumes(t *testing.T) {
 	t.Parallel()
 	w := newWreck(t)
-	journal := w.contents(t, w.journal)
-	_, start := lastFrame(t, journal)
-	for cut := start; cut < len(journal); cut += scaled(3, 40) {
+	unsealed, sealed := w.unsealed(t), w.contents(t, w.journal)
+	_, start := lastFrame(t, unsealed)
+	for cut := start; cut < len(sealed); cut += scaled(4, 40) {
+		journal := unsealed
+		if cut >= len(unsealed) {
+			journal = sealed
+		}
 		zeroed := append(slices.Clone(journal[:cut]), make([]byte, len(journal)-cut+100)...)
 		for _, torn := range [][]byte{journal[:cut], zeroed, flipped(journal, cut)} {
 			s := w.with(t, w.journal, torn)
@@ -174,11 +183,11 @@ func TestATornJournalResumes(t *testing.T) {
 	}
 }
 
-// A record that was published cannot have been torn, and the sinks prove it.
+// A record that was published cannot have been torn. If a power cut has taken its seal, the sinks still prove that.
 func TestLosingAPublishedStepIsRefused(t *testing.T) {
 	t.Parallel()
 	w := newWreck(t)
-	journal := w.contents(t, w.journal)
+	journal := w.unsealed(t)
 	s := w.with(t, w.journal, flipped(journal, len(journal)-1))
 	requireError(t, s.run(source.End), diag.Refused, "has lost the end of its journal")
 	shown, err := s.shown("v1")
@@ -192,7 +201,7 @@ func TestAReplayThatDiffersIsRefused(t *testing.T) {
 	must(t, err)
 	history, err := folder.Version(1).History(&store.Step{})
 	must(t, err)
-	journal, last := w.contents(t, w.journal), history.Latest
+	journal, last := w.unsealed(t), history.Latest
 	header, start := lastFrame(t, journal)
 	payload := journal[start+disk.HeaderSize:]
 	for what, extent := range map[string]store.Extent{"sink paid": last.Outputs[1], "the list of rows set aside": last.Rejected} {

@@ -1,4 +1,4 @@
-// Package fuse lets a Pebble database meet a failing disk with an error.
+// Package fuse lets a Pebble database meet a failing disk, or a damaged file, with an error.
 package fuse
 
 import (
@@ -36,7 +36,7 @@ func (f *Fuse) Options() *pebble.Options {
 		L0CompactionThreshold: 8, L0StopWritesThreshold: 32, MaxOpenFiles: 256,
 		EventListener: &pebble.EventListener{
 			BackgroundError: f.blow,
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { f.blow(info.Details) },
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { f.blow(disk.Unreadable(info.Path, disk.ErrDamaged)) },
 		},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
@@ -92,19 +92,22 @@ func (f *Fuse) Fatalf(format string, args ...any) { f.blow(fmt.Errorf(format, ar
 
 // Create implements [vfs.FS].
 func (f *Fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return f.open(func() (vfs.File, error) {
+	return f.open(func() (file vfs.File, err error) {
 		// Pebble names a new manifest in a marker file before it syncs their
 		// folder, so a power cut could keep the marker and lose the manifest.
 		if strings.HasPrefix(f.PathBase(name), "MANIFEST") {
-			return disk.Create(f.FS, name)
+			file, err = disk.Create(f.FS, name)
+		} else {
+			file, err = f.FS.Create(name, category)
 		}
-		return f.FS.Create(name, category)
+		return newFramedWriter(name, file), err
 	})
 }
 
-// ReuseForWrite implements [vfs.FS].
+// ReuseForWrite implements [vfs.FS] with a new file, since the old one's seals would vouch for a torn end.
 func (f *Fuse) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return f.open(func() (vfs.File, error) { return f.FS.ReuseForWrite(from, to, category) })
+	_ = f.pass(func() error { return f.FS.Remove(from) })
+	return f.Create(to, category)
 }
 
 // OpenDir implements [vfs.FS].
@@ -153,6 +156,9 @@ func (f *fusedFile) SyncTo(length int64) (full bool, err error) {
 }
 
 func (f *fusedFile) Close() error {
+	if framed, written := f.File.(*framedWriter); written {
+		_ = f.fuse.pass(framed.syncSeal)
+	}
 	err := f.File.Close()
 	return f.fuse.pass(func() error { return err })
 }
