@@ -133,6 +133,16 @@ func (p *partition) atStop() bool {
 	return p.Offset >= p.stop || p.atEdge() || p.nextOffset >= p.stop || c != nil && c.offsets[c.taken] >= p.stop
 }
 
+// stopsBefore reports whether the stop is in a gap before what is left of a chunk. The position must not
+// skip that gap: after a restart, a turn that is behind it counts as taken.
+func (p *partition) stopsBefore(c *chunk) bool {
+	next := c.end.Offset
+	if c.taken < c.len() {
+		next = c.offsets[c.taken]
+	}
+	return p.Offset <= p.stop && p.stop < next
+}
+
 // seenStop reports whether a row at or past the stop has been judged, which is
 // as far as there is any use in reading.
 func (p *partition) seenStop() bool {

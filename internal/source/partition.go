@@ -191,6 +191,12 @@ func (p *partition) take(until point, rows int, pieces []Piece) (_ []Piece, way 
 			}
 			p.stream.rows += int64(c.taken - from)
 		}
+		if p.stopsBefore(c) {
+			if p.Offset < p.stop {
+				p.Position = c.PositionAt(p.stop)
+			}
+			break
+		}
 		if c.taken < c.len() || p.judged == 0 {
 			if c.taken > from {
 				p.Position = c.PositionAt(c.offsets[c.taken])

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/disk/disktest"
 	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/internal/source"
 )
@@ -179,4 +180,24 @@ func TestAReplayUsesLookupsAsTheyWereUnlessToldOtherwise(t *testing.T) {
 	s.do(rollback())
 	s.expect("a[0,10)=1 a[10,20)=11 a[20,30)=10 a[30,40)=10")
 	s.verify()
+}
+
+// Empty lines leave a gap in the offsets, as the markers of Kafka's transactions do.
+func TestAReplayThatIsCutOffInAGapStillChangesItsLookup(t *testing.T) {
+	s := counting(t, withRates("")...)
+	s.write("rates.csv", "name,rate\na,1\n")
+	s.feed("1.sql", "a@1 a@11")
+	s.write("rates.csv", "name,rate\na,10\n")
+	s.append("in/0.jsonl", "\n\n"+lines("a@12 a@21 a@31"))
+	s.do(command{verb: "run", subject: "1.sql", until: source.CaughtUp, currentLookups: true})
+	before := s.Files.(*disktest.Disk)
+	for write, cut := 0, true; cut; write++ {
+		files := before.Reboot(0, 0)
+		files.CutPowerAt(write)
+		s.Files = files
+		cut = s.try(s.Context(), reprocess("1.sql", "")) != nil
+		s.Files = files.Reboot(0, 100)
+		s.do(reprocess("1.sql", ""), promote("v2", correct.Swap))
+		s.expect("a[0,10)=1 a[10,20)=11 a[20,30)=10")
+	}
 }
