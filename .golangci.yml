@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [servers]
+  build-tags: [servers, soak]
   relative-path-mode: cfg
   allow-parallel-runners: true
 

@@ -17,7 +17,7 @@ CLIENTS := /(connector/(kafka|postgres)|tests/contract)(/|$$)
 TEST := test -tags servers -count=1 -p 3 -vet=off
 PACKAGES := go list -tags servers ./...
 
-.PHONY: build test test-on-servers test-python race lint lint-go lint-python bench bench-peers compiler
+.PHONY: build test test-on-servers test-python soak race lint lint-go lint-python bench bench-peers compiler
 
 build:
 	CGO_ENABLED=0 go build -o bin/reprise ./cmd/reprise
@@ -64,6 +64,12 @@ bench: build compiler
 bench-peers: build compiler
 	CGO_ENABLED=1 go -C oracle build -o ../bin/bench ./bench
 	bin/bench peers $(ARGS)
+
+# For example: make soak SEEDS=500
+SEEDS := 10000
+soak:
+	REPRISE_SEEDS=$(SEEDS) go test -count=1 -timeout 0 -run '^TestSimulation$$' ./tests/correction
+	go test -tags soak -count=1 -timeout 0 -v ./tests/mutants
 
 race: compiler
 	CGO_ENABLED=1 scripts/services with go $(TEST) -race -short $$($(PACKAGES) | grep -Ev '$(UNRACED)')

@@ -17,6 +17,7 @@ import (
 type ledger struct {
 	*site
 	input
+	outside  *outside            // nil if the pipeline can reach only files
 	written  map[string]pipeline // by SQL
 	versions []*version
 	live     *version
@@ -32,6 +33,8 @@ type account struct {
 	// shares has each way in which its rows may be owned. There are several where
 	// a cut depends on timing, or on what an earlier handover promised.
 	shares []*share
+	// sent is likewise for the rows of an effect that were live. Its shares are what it should have been sent.
+	sent []*share
 	// promises is the seconds up to which results may have been published or promised.
 	promises []int
 	restated bool
@@ -42,7 +45,7 @@ type account struct {
 func (l *ledger) open(first pipeline) {
 	l.live, l.accounts = l.install(first), map[string]*account{}
 	for _, q := range first.sinks {
-		l.accounts[q.name] = &account{shares: l.live.whole[q.name]}
+		l.accounts[q.name] = &account{shares: l.live.whole[q.name], sent: l.live.whole[q.name]}
 	}
 }
 
@@ -85,7 +88,7 @@ func (l *ledger) enterVersion(stored *store.Version, at moment) {
 	if v.rates = l.live.rates; from.CurrentLookups {
 		v.rates = l.rates
 	}
-	if from.Since == "" {
+	if v.partial = from.Since != ""; !v.partial {
 		return
 	}
 	since := math.MaxInt
@@ -148,12 +151,19 @@ func (l *ledger) enterSwitch(sink int, next *version, policy correct.Policy, mom
 	for grid%old.grid() != 0 {
 		grid += q.grid()
 	}
+	forward := func(from []*share) (shares []*share) {
+		for _, earlier := range from {
+			shares = append(shares, l.handovers(sink, earlier, next, grid, moments)...)
+		}
+		return shares
+	}
+	if q.to == toEffect {
+		a.sent, policy = forward(a.sent), correct.Restate
+	}
 	var shares []*share
 	switch policy {
 	case correct.Forward:
-		for _, earlier := range a.shares {
-			shares = append(shares, l.handovers(sink, earlier, next, grid, moments)...)
-		}
+		shares = forward(a.shares)
 	case correct.Restate:
 		shares, a.restated = next.whole[q.name], true
 	default:
@@ -206,7 +216,7 @@ func (l *ledger) handovers(sink int, earlier *share, next *version, grid int, mo
 // audit requires of a sink, once the input has ended, no lost, doubled or stale row.
 func (l *ledger) audit(sink int) {
 	q := l.live.sinks[sink]
-	a, messages := l.accounts[q.name], l.messages(q.name)
+	a, messages := l.accounts[q.name], l.received(q)
 	got, err := fold(messages, q.keyColumns(), q.key == recurring)
 	if err != nil {
 		l.Fatalf("sink %s: %v", q.name, err)
@@ -214,14 +224,14 @@ func (l *ledger) audit(sink int) {
 	if i := slices.IndexFunc(messages, isNeedless); i >= 0 {
 		l.Fatalf("sink %s: message %d restates a row that has not changed: %v", q.name, i, messages[i])
 	}
-	columns := []string{"window_start", "label", "n", "ids", "id", "origin", "partner", "amount"}
+	columns := resultColumns()
 	if !a.restated {
 		if got = messages; q.marks {
 			columns = append(columns, "reprise_version")
 		}
 	}
-	computed, nearest := l.computer(sink), "no cut is a boundary in both versions"
-	for i, s := range a.shares {
+	computed := l.computer(sink)
+	l.requireOneOf(q, a.shares, func(s *share) []string {
 		want := s.results(&l.input, computed)
 		if a.restated && q.key == recurring {
 			last := map[string]result{}
@@ -230,7 +240,32 @@ func (l *ledger) audit(sink int) {
 			}
 			want = slices.Collect(maps.Values(last))
 		}
-		faults := compare(got, want, columns, a.narrowed && s.earlier != nil)
+		return compare(got, want, columns, a.narrowed && s.earlier != nil)
+	})
+}
+
+func resultColumns() []string {
+	return []string{"window_start", "label", "n", "ids", "id", "origin", "partner", "amount"}
+}
+
+func (l *ledger) received(q query) []record {
+	switch q.to {
+	case toStore:
+		return l.outside.stored
+	case toEffect:
+		messages, err := l.outside.acted()
+		l.check(err)
+		return messages
+	default:
+		return l.messages(q.name)
+	}
+}
+
+// requireOneOf requires that there is a way to own a sink's rows in which it has no fault.
+func (l *ledger) requireOneOf(q query, shares []*share, faultsOf func(*share) []string) {
+	nearest := "no cut is a boundary in both versions"
+	for i, s := range shares {
+		faults := faultsOf(s)
 		if len(faults) == 0 {
 			return
 		}
@@ -238,7 +273,7 @@ func (l *ledger) audit(sink int) {
 			nearest = told
 		}
 	}
-	l.Fatalf("sink %s is wrong in each of %d ways to own its rows; nearest is %.1500s", q.name, len(a.shares), nearest)
+	l.Fatalf("sink %s is wrong in each of %d ways to own its rows; nearest is %.1500s", q.name, len(shares), nearest)
 }
 
 func compare(got []record, want []result, columns []string, mayLack bool) (faults []string) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -26,6 +27,7 @@ type event struct {
 	v, w             int // w is no number if it is negative
 	// clock is its file's, with this row. Offset is where its line starts.
 	clock, offset int
+	blanks        int // the empty lines before it
 	// rates counts the changes of the lookup before it was first read.
 	rates int
 }
@@ -37,6 +39,8 @@ func (e *event) line() string {
 	}
 	return fmt.Sprintf(`{"id":%d,"origin":%d,"ts":%q,"k":%q,"g":%q,"v":%d,"w":%s}`+"\n", e.id, e.file, timestamp(e.second), e.k, e.g, e.v, w)
 }
+
+func (e *event) text() string { return strings.Repeat("\n", e.blanks) + e.line() }
 
 // An input is the rows of each file. If there is a join, the last file is its other side.
 type input struct {
@@ -61,6 +65,10 @@ func (in *input) add(random *rand.Rand, file int, stray bool) *event {
 	if rows := in.files[file]; len(rows) > 0 {
 		last := rows[len(rows)-1]
 		e.clock, e.offset = last.clock, last.offset+len(last.line())
+	}
+	if random.IntN(6) == 0 {
+		e.blanks = 1 + random.IntN(2)
+		e.offset += e.blanks
 	}
 	if e.second = e.clock + choose(random, 0, 1, 1, 2, 3, 5, 9, -1, -2, -4, -11, -25); stray {
 		e.second = farFuture + file
@@ -92,6 +100,8 @@ type version struct {
 	number int
 	// rates is the earliest lookup that it uses.
 	rates int
+	// partial says that it was made with --since.
+	partial bool
 	// whole is each sink's result, and left what a sink held when it was swapped away from this version.
 	whole, left map[string][]*share
 }
@@ -129,17 +139,42 @@ func (v *version) closed(in *input, q query, m moment) int {
 	return floor(clock-v.delay, q.size)
 }
 
+func (v *version) isLate(q query, e *event) bool {
+	watermark := e.clock - v.delay
+	return q.joins() && e.second < watermark || q.kind == windows && floor(e.second, q.size)+q.size <= watermark
+}
+
+// takes reports whether an event is readable, and passes a query's filter and lookup.
+func (v *version) takes(q query, e *event) bool {
+	_, listed := rate(e.k, max(e.rates, v.rates))
+	return e.v >= q.least && (listed || !q.lookup) && (e.w >= 0 || !v.readsIgnoredField())
+}
+
+// setsAside says whether a row must be listed as late or bad, and whether it may: one that a filter drops need not be judged.
+func (v *version) setsAside(e *event, isAnswer bool) (must, may bool) {
+	if !isAnswer && e.w < 0 && v.readsIgnoredField() {
+		return true, true
+	}
+	for _, q := range v.sinks {
+		if q.kind == unmodelled {
+			may = may || e.second < e.clock-v.delay
+		} else if v.isLate(q, e) && (!isAnswer || q.joins()) {
+			must, may = must || isAnswer || v.takes(q, e), true
+		}
+	}
+	return must, may
+}
+
 // compute returns a sink's rows over all of the input, in order.
 func (v *version) compute(in *input, q query) (results []result) {
 	var events, answers []*event
 	for file, rows := range in.files {
 		for _, e := range rows {
-			_, listed := rate(e.k, max(e.rates, v.rates))
-			switch watermark := e.clock - v.delay; {
-			case q.joins() && e.second < watermark, q.kind == windows && floor(e.second, q.size)+q.size <= watermark:
+			switch {
+			case v.isLate(q, e):
 			case in.isAnswers(file):
 				answers = append(answers, e)
-			case e.v >= q.least && (listed || !q.lookup) && (e.w >= 0 || !v.readsIgnoredField()):
+			case v.takes(q, e):
 				events = append(events, e)
 			}
 		}

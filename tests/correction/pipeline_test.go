@@ -2,6 +2,7 @@ package correction
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -15,18 +16,23 @@ func choose[T any](random *rand.Rand, choices ...T) T { return choices[random.In
 type pipeline struct {
 	name  string // of the file, once it is written
 	delay int
-	sinks []query
+	// logged says that the input comes from a program's own source.
+	logged bool
+	sinks  []query
 }
 
 // The kinds of query, and of a sink's key.
 const (
 	windows, rowByRow, innerJoin, leftJoin, fullJoin = "windows", "rows", "INNER", "LEFT", "FULL"
+	unmodelled                                       = "unmodelled" // the model has no rule for it, so a fresh run says what is right
 	keyless, unique, recurring                       = "keyless", "unique", "recurring"
+	toFile, toStore, toEffect                        = "", "store", "receiver"
 )
 
 // A query is one sink.
 type query struct {
 	name, kind, key, format string
+	to                      string
 	policy                  correct.Policy
 	marks, lookup, slow     bool
 
@@ -35,10 +41,13 @@ type query struct {
 	least        int    // the filter
 	factor       int
 	valueType    string
-	extra        bool // it has one more column
+	extra        bool   // it has one more column
+	family       string // of one that is unmodelled
 }
 
-func (q query) joins() bool { return q.kind != windows && q.kind != rowByRow }
+func (q query) joins() bool { return q.kind == innerJoin || q.kind == leftJoin || q.kind == fullJoin }
+
+func (p pipeline) isModelled() bool { return p.sinks[0].kind != unmodelled }
 
 func (p pipeline) any(has func(query) bool) bool { return slices.ContainsFunc(p.sinks, has) }
 
@@ -65,6 +74,31 @@ func randomPipeline(random *rand.Rand) pipeline {
 	return p
 }
 
+// randomFamilies returns a pipeline of any of the families of operators.
+func randomFamilies(random *rand.Rand) pipeline {
+	p := randomPipeline(random)
+	for i := range p.sinks {
+		q := &p.sinks[i]
+		q.kind, q.key, q.marks, q.lookup, q.policy = unmodelled, keyless, true, false, choose(random, correct.Swap, correct.Restate)
+		q.family = choose(random, slices.Sorted(maps.Keys(families()))...)
+	}
+	return p
+}
+
+// reachOut may give the pipeline a program's own source, a store and, last, an effect.
+func (p *pipeline) reachOut(random *rand.Rand) {
+	p.logged = random.IntN(4) == 0
+	for _, to := range []string{toStore, toEffect} {
+		q := randomPipeline(random).sinks[0]
+		if q.name, q.to, q.key, q.marks, q.slow, q.policy = fmt.Sprint("s", len(p.sinks)), to, unique, false, false, choose(random, correct.Restate, correct.Forward); q.joins() {
+			q.kind = choose(random, windows, rowByRow)
+		}
+		if random.IntN(5) < 2 {
+			p.sinks = append(p.sinks, q)
+		}
+	}
+}
+
 // fixed returns the pipeline with a few changes, which may come to nothing.
 func (p pipeline) fixed(random *rand.Rand) pipeline {
 	p.sinks = slices.Clone(p.sinks)
@@ -81,9 +115,11 @@ func (p pipeline) fixed(random *rand.Rand) pipeline {
 		case 7:
 			q.factor++
 		case 8:
-			q.valueType = choose(random, "BIGINT", "DOUBLE", "DECIMAL(18,2)", "INTEGER")
+			if valueType := choose(random, "BIGINT", "DOUBLE", "DECIMAL(18,2)", "INTEGER"); q.to == toFile {
+				q.valueType = valueType
+			}
 		case 9:
-			q.extra = !q.extra
+			q.extra = q.extra != (q.to == toFile)
 		case 10:
 			q.field = choose(random, "v", "w", "w")
 		}
@@ -112,9 +148,13 @@ func (q query) keyColumns() []string {
 func (p pipeline) sql() string {
 	var sql strings.Builder
 	declare := func(name, more string) {
+		from := "connector = 'file', path = '" + name + "/*.jsonl'"
+		if p.logged {
+			from = "connector = 'log'"
+		}
 		fmt.Fprintf(&sql, `CREATE SOURCE %s (id BIGINT, origin BIGINT, ts TIMESTAMP, k VARCHAR, g VARCHAR, v BIGINT%s, WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND)
-WITH (connector = 'file', path = '%[1]s/*.jsonl', format = 'json', idle_timeout = '1000 days');
-`, name, more, p.delay)
+WITH (%s, format = 'json', idle_timeout = '1000 days');
+`, name, more, p.delay, from)
 	}
 	if p.readsIgnoredField() {
 		declare("events", ", w BIGINT")
@@ -129,8 +169,15 @@ WITH (connector = 'file', path = '%[1]s/*.jsonl', format = 'json', idle_timeout 
 	}
 	for _, q := range p.sinks {
 		options := fmt.Sprintf("connector = 'file', path = 'out/%s', format = '%s', part_rows = '40', marks = '%t'", q.name, q.format, q.marks)
+		if q.to != toFile {
+			options = "connector = '" + q.to + "'"
+		}
 		if q.key != keyless {
 			options += ", key = '" + strings.Join(q.keyColumns(), ", ") + "'"
+		}
+		if q.to == toEffect {
+			fmt.Fprintf(&sql, "CREATE EFFECT %s WITH (%s, amendments = true) AS\n%s;\n", q.name, options, q.sql())
+			continue
 		}
 		if q.slow {
 			options += ", rate = '1000'"
@@ -152,6 +199,9 @@ func (q query) sql() string {
 		extra = ", 7 AS extra"
 	}
 	switch q.kind {
+	case unmodelled:
+		scaled := strings.NewReplacer("'1' DAY, timezone", "'1' MINUTE, timezone", "'1' DAY", "'24' SECOND", "' HOUR", "' SECOND").Replace(families()[q.family])
+		return fmt.Sprintf("WITH e AS (SELECT id, %s AS k, ts, %s AS x FROM events e WHERE v >= %d) %s", q.group, value, q.least, scaled)
 	case windows:
 		return fmt.Sprintf(`SELECT window_start, e.%s AS label, count(*) AS n, sum(e.id) AS ids, CAST(sum(%s) AS %s) AS amount%s
 FROM TUMBLE(events, ts, INTERVAL '%d' SECOND) e%s WHERE e.v >= %d GROUP BY window_start, e.%[1]s`, q.group, value, q.valueType, extra, q.size, lookup, q.least)

@@ -49,7 +49,6 @@ func tellStories(t *testing.T, variable string, seeds int, prepare func(*story),
 			if !t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				s := newStory(t, uint64(seed), k)
 				prepare(s)
-				defer s.dump()
 				s.tell()
 				k.add("story")
 			}) {

@@ -119,6 +119,8 @@ func promote(version string, policy correct.Policy) command {
 
 func rollback() command { return command{verb: "rollback"} }
 
+var errEndless = errors.New("it did not end")
+
 func (c command) words() (words []string) {
 	add := func(present bool, more ...string) {
 		if present {
@@ -178,11 +180,13 @@ func (s *site) try(ctx context.Context, c command) (err error) {
 		_, err = engine.Promote(ctx, s.Config, c.subject, switching)
 	case "rollback":
 		_, err = engine.Rollback(ctx, s.Config, switching)
+	case "release":
+		_, err = engine.ReleaseEffects(ctx, s.Config, engine.DecideOptions{})
 	case "drop":
 		_, err = engine.Drop(ctx, s.Config, c.subject, nil)
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return errors.Join(errors.New("it did not end"), err)
+		return errors.Join(errEndless, err)
 	}
 	return err
 }

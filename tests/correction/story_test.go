@@ -43,23 +43,37 @@ type story struct {
 	// hurried says that commands do not wait for sinks, nor for each other.
 	hurried bool
 	strays  map[int]bool
-	// read is how far the live version has come.
-	read  moment
-	tally *tally
+	// read is how far the live version has come, and initial what there was at the first start.
+	read, initial moment
+	// seen is the most that each file of results has held.
+	seen     map[string]string
+	released bool
+	tally    *tally
 }
 
 func newStory(t *testing.T, seed uint64, counts *tally) *story {
-	s := &story{ledger: ledger{site: newSite(t), written: map[string]pipeline{}}, random: rand.New(rand.NewPCG(seed, 4)), strays: map[int]bool{}, tally: counts, following: 40}
-	s.Workers, s.ChunkBytes, s.StepBytes = choose(s.random, 1, 1, 2), choose(s.random, 300, 4000), choose(s.random, 600, 2000, 1<<20)
-	s.CheckpointInterval = choose(s.random, time.Nanosecond, time.Hour)
+	s := &story{ledger: ledger{site: newSite(t), written: map[string]pipeline{}}, random: rand.New(rand.NewPCG(seed, 4)), strays: map[int]bool{}, seen: map[string]string{}, tally: counts, following: 40}
+	s.reschedule()
 	s.hurried = s.chance(35)
 	return s
+}
+
+// reschedule changes what must not show in any result.
+func (s *story) reschedule() {
+	s.Workers, s.ChunkBytes, s.StepBytes = choose(s.random, 1, 1, 2), choose(s.random, 300, 4000), choose(s.random, 600, 2000, 1<<20)
+	s.CheckpointInterval, s.BatchRows = choose(s.random, time.Nanosecond, time.Hour), choose(s.random, 0, 0, 1, 7)
+	s.SpillMemory = choose[int64](s.random, 0, 1)
 }
 
 func (s *story) chance(percent int) bool { return s.random.IntN(100) < percent }
 
 func (s *story) tell() {
 	first := randomPipeline(s.random)
+	if s.chance(25) {
+		first = randomFamilies(s.random)
+	} else if s.outside != nil {
+		first.reachOut(s.random)
+	}
 	s.input.files, s.answered = make([][]*event, 1+s.random.IntN(3)), first.any(query.joins)
 	if s.answered {
 		s.input.files = append(s.input.files, nil)
@@ -67,6 +81,7 @@ func (s *story) tell() {
 	s.open(first)
 	s.writeRates()
 	s.feed(3, 25)
+	s.initial = s.now()
 	s.catchUp(run(s.file(first), source.CaughtUp))
 	for range choose(s.random, 1, 2, 3, 3, 4, 4) {
 		s.correct()
@@ -74,10 +89,25 @@ func (s *story) tell() {
 	s.stop()
 	s.feed(3, 10)
 	s.catchUp(run(s.file(s.live.pipeline), source.End))
-	for i := range first.sinks {
-		s.audit(i)
+	for i, q := range first.sinks {
+		if q.to == toEffect {
+			s.requireOnlyLiveEffects(i)
+			s.release()
+		}
+		if first.isModelled() {
+			s.audit(i)
+		}
 	}
-	s.verify()
+	s.requireNothingTakenBack()
+	s.requireNothingVanished()
+	s.requireDeterminism()
+}
+
+// release sends all that an effect holds back. It is repeated until it has been seen to finish.
+func (s *story) release() {
+	s.released = true
+	s.perform(command{verb: "release"}, s.read)
+	s.tally.add("release")
 }
 
 // file writes a pipeline's SQL, unless that has been done, and returns its name.
@@ -110,7 +140,7 @@ func (s *story) feed(least, most int) {
 		for range least + s.random.IntN(most-least+1) {
 			stray := least == 0 && !s.strays[file] && s.chance(3)
 			s.strays[file] = s.strays[file] || stray
-			text += s.add(s.random, file, stray).line()
+			text += s.add(s.random, file, stray).text()
 		}
 		s.append(s.name(file), text)
 	}
@@ -128,7 +158,9 @@ func (s *story) correct() {
 		s.switchOver(command{verb: "promote", subject: correct.VersionName(choose(s.random, others...).Number)})
 	case draw < 52 && len(others) > 0:
 		s.perform(command{verb: "drop", subject: correct.VersionName(choose(s.random, others...).Number)}, s.read)
-	case draw >= 90:
+	case draw >= 82 && draw < 90 && s.live.any(func(q query) bool { return q.to == toEffect }):
+		s.release()
+	case draw >= 90 && s.live.isModelled():
 		s.stop()
 		c := run(s.file(s.live.fixed(s.random)), source.CaughtUp)
 		c.deploy = true
@@ -141,7 +173,7 @@ func (s *story) correct() {
 
 func (s *story) replay() {
 	c := reprocess(s.file(s.live.fixed(s.random)), "")
-	if s.chance(50) {
+	if s.chance(50) && s.live.isModelled() {
 		rows := s.input.files[0]
 		c.since = choose(s.random, "now", timestamp(70+s.random.IntN(rows[len(rows)-1].clock-60)), timestamp(rows[len(rows)-1].clock-s.random.IntN(30)))
 	}
@@ -161,8 +193,9 @@ func (s *story) replay() {
 func (s *story) switchOver(c command) {
 	c.policies, c.detach = map[string]correct.Policy{}, s.hurried || s.chance(10)
 	for _, q := range s.live.sinks {
-		if s.chance(65) {
-			c.policies[q.name] = choose(s.random, correct.Swap, correct.Restate, correct.Forward)
+		policy := choose(s.random, correct.Swap, correct.Restate, correct.Forward)
+		if s.chance(65) && (s.live.isModelled() || policy != correct.Forward) && (q.to == toFile || q.to == toStore && policy != correct.Swap) {
+			c.policies[q.name] = policy
 		}
 	}
 	if s.pipeline == nil || s.chance(50) {
@@ -172,7 +205,7 @@ func (s *story) switchOver(c command) {
 	moments, file := []moment{s.read}, s.random.IntN(len(s.input.files))
 	var lines []string
 	for range 5 {
-		lines, moments = append(lines, s.add(s.random, file, false).line()), append(moments, s.now())
+		lines, moments = append(lines, s.add(s.random, file, false).text()), append(moments, s.now())
 	}
 	s.Logf("five rows are arriving in file %d", file)
 	arriving := s.trickle(s.name(file), lines)
@@ -183,6 +216,9 @@ func (s *story) switchOver(c command) {
 
 // pass lets input arrive and the lookup change, and starts or stops the pipeline.
 func (s *story) pass() {
+	if s.chance(12) && s.pipeline == nil && !s.unfinished {
+		s.tamper()
+	}
 	switch draw := s.random.IntN(100); {
 	case draw < 20, s.unfinished && s.hurried:
 	case draw < 30 && s.pipeline == nil:
@@ -224,7 +260,11 @@ func (s *story) keepUp() {
 	}
 	var want int64
 	for _, rows := range s.input.files {
-		want += int64(rows[len(rows)-1].offset + len(rows[len(rows)-1].line()))
+		if last := rows[len(rows)-1]; s.live.logged {
+			want += int64(last.offset + 1)
+		} else {
+			want += int64(last.offset + len(last.line()))
+		}
 	}
 	s.awaitStatus("the rows to be read", func(status *engine.Status) bool {
 		if s.pipeline.hasEnded() {
@@ -269,14 +309,14 @@ func (s *story) perform(c command, moments ...moment) bool {
 	}
 	for {
 		fate, err := s.attempt(c, crashes < 2 && s.chance(60))
-		if fate == spared {
+		if s.noteShown(); fate == spared {
 			return s.conclude(c, err, crashes > 0, output, moments)
 		}
 		s.tally.add("crash in " + c.verb)
 		if crashes++; s.pipeline != nil && s.pipeline.hasEnded() {
 			s.pipeline = nil
 		}
-		if c.verb != "run" && fate == settled && s.chance(20) {
+		if c.verb != "run" && c.verb != "release" && fate == settled && s.chance(20) {
 			s.Log("it is not repeated")
 			s.enter(moments)
 			return true
@@ -289,6 +329,12 @@ func (s *story) perform(c command, moments ...moment) bool {
 }
 
 func (s *story) attempt(c command, doomed bool) (crash, error) {
+	if s.chance(30) {
+		s.reschedule()
+	}
+	if s.outside != nil && s.chance(15) {
+		choose(s.random, &s.outside.logFailures, &s.outside.storeFailures, &s.outside.receiverFailures).Store(1 + s.random.Int32N(3))
+	}
 	if !doomed {
 		return spared, s.machine.start(c).wait()
 	}

@@ -24,7 +24,10 @@ type Disk struct {
 	// BeforeWrite, if set, is shown each write and may refuse it. Set it before
 	// the disk is used. Calls may overlap.
 	BeforeWrite func(errorfs.Op) error
+	// Tears makes two writes of each one to a file, so that a failure can leave a part of it. Set it likewise.
+	Tears bool
 
+	stranded      *stranded
 	memory        *vfs.MemFS
 	writes, cutAt atomic.Int64
 }
@@ -35,7 +38,7 @@ var _ disk.FS = (*Disk)(nil)
 func New() *Disk { return on(vfs.NewCrashableMem()) }
 
 func on(memory *vfs.MemFS) *Disk {
-	d := &Disk{memory: memory}
+	d := &Disk{memory: memory, stranded: &stranded{files: map[string]map[int64]byte{}}}
 	d.FS = errorfs.Wrap(memory, errorfs.InjectorFunc(d.admit))
 	d.cutAt.Store(math.MaxInt64)
 	return d
@@ -63,21 +66,20 @@ func (d *Disk) Writes() int { return int(d.writes.Load()) }
 
 // Reboot returns a copy of what survives a cut: all that was synced, and about
 // so many percent of the other names and 4 KiB blocks. 100 keeps every byte, as
-// a kill -9 does. Whatever survives is durable.
+// a kill -9 does. Whatever survives is durable. What was written before a sync
+// that failed with EIO, and not again since, never survives.
 func (d *Disk) Reboot(seed uint64, unsyncedPercent int) *Disk {
-	return on(d.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rand.New(rand.NewPCG(seed, 0))}))
+	rebooted := on(d.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rand.New(rand.NewPCG(seed, 0))}))
+	d.stranded.reveal(rebooted)
+	return rebooted
 }
 
 // Restart returns the same disk, not a copy, as the next process finds it after
 // a kill. What was not synced is still there, and a later cut can still lose it.
-func (d *Disk) Restart() *Disk { return on(d.memory) }
-
-// OpenReadWrite implements [disk.FS]. It is a write, since it may create the file.
-func (d *Disk) OpenReadWrite(path string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
-	if err := d.admit(errorfs.Op{Kind: errorfs.OpCreate, Path: path}); err != nil {
-		return nil, err
-	}
-	return d.FS.OpenReadWrite(path, category, options...)
+func (d *Disk) Restart() *Disk {
+	restarted := on(d.memory)
+	restarted.stranded = d.stranded
+	return restarted
 }
 
 // Symlink implements [disk.FS] with a file that holds the target.
