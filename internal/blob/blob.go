@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"iter"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -121,6 +122,9 @@ func (b *Bucket) Put(ctx context.Context, key, tag string, data []byte) (string,
 		options.SetMatchETag(tag)
 	}
 	info, err := b.client.PutObject(ctx, b.name, b.prefix+key, bytes.NewReader(data), int64(len(data)), "", "", options)
+	if err == nil && info.ETag == "" { // The next write would have no condition.
+		err = setback("the server's answer has no ETag")
+	}
 	if err = b.explain("write", key, err); tag != "" && errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("cannot write %s/%s: %w", b, key, ErrConflict)
 	}
@@ -172,6 +176,9 @@ func (b *Bucket) explain(act, key string, err error) error {
 		return nil
 	}
 	about := func(cause error) error {
+		if failed, is := errors.AsType[*url.Error](cause); is {
+			cause = failed.Err // The URL spells the path in a way in which a variable's value would not be found and hidden.
+		}
 		return fmt.Errorf("cannot %s %s: %w", act, strings.TrimSuffix(b.String()+"/"+key, "/"), cause)
 	}
 	switch reply := minio.ToErrorResponse(err); {
@@ -181,18 +188,14 @@ func (b *Bucket) explain(act, key string, err error) error {
 		return diag.New(diag.Failed, "the bucket %s does not exist", b.name).WithWay("go on", "create it, or mend its name")
 	case reply.StatusCode == http.StatusPreconditionFailed, reply.StatusCode == http.StatusRequestedRangeNotSatisfiable:
 		return about(ErrConflict)
-	case reply.Code == "RequestTimeout", reply.Code == "ExpiredToken", passes(reply.StatusCode), reply.StatusCode == 0 && unanswered(err):
+	case reply.StatusCode == 0 && mayPass(err):
 		return &connector.Unavailable{Cause: about(err)}
+	case reply.StatusCode == http.StatusMovedPermanently, reply.Code == minio.AuthorizationHeaderMalformed && reply.Region != "":
+		return diag.New(diag.Failed, "the bucket %s is in another region", b.name).WithWay("go on", "set AWS_REGION to "+cmp.Or(reply.Region, "that"))
 	case reply.StatusCode == http.StatusForbidden, reply.StatusCode == http.StatusUnauthorized:
 		// The server's own words may quote the key's id.
 		return diag.New(diag.Failed, "%w", about(errors.New("access is denied ("+reply.Code+")"))).WithHint(credentialsHint)
 	default:
 		return about(err)
 	}
-}
-
-// passes reports whether a status says to try again. A conflict is that of two conditional writes at once.
-func passes(status int) bool {
-	return status >= http.StatusInternalServerError && status != http.StatusNotImplemented ||
-		status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status == http.StatusConflict
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -49,9 +48,9 @@ func Open(location string, lookupEnv func(string) (string, bool)) (*Bucket, erro
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig, transport.DisableCompression = &tls.Config{RootCAs: roots}, true
-	transport.MaxIdleConnsPerHost, transport.ResponseHeaderTimeout = transport.MaxIdleConns, 20*time.Second
+	transport.MaxIdleConnsPerHost, transport.ResponseHeaderTimeout = transport.MaxIdleConns, patience
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: credentialsOf(env), Secure: endpoint.Scheme == "https", Transport: transport,
+		Creds: credentialsOf(env), Secure: endpoint.Scheme == "https", Transport: careful{transport},
 		Region: cmp.Or(env("AWS_REGION"), env("AWS_DEFAULT_REGION")), MaxRetries: 1,
 	})
 	if err != nil {
@@ -75,11 +74,12 @@ func credentialsOf(env func(string) string) *credentials.Credentials {
 	}
 }
 
-// unanswered reports whether a request got no reply, for a reason that may pass.
-func unanswered(err error) bool {
+// mayPass reports whether a request got no verdict, for a reason that may pass.
+func mayPass(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unsent := errors.AsType[*url.Error](err)
-	return !untrusted && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, context.Canceled) && (unsent || connector.IsNetworkFailure(err))
+	_, setBack := errors.AsType[setback](err)
+	return !untrusted && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, context.Canceled) && (unsent || setBack || connector.IsNetworkFailure(err))
 }
 
 // CheckConditions refuses a store that makes a write whose condition does not hold, since two
