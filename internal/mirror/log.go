@@ -244,7 +244,8 @@ func (f *Folder) Confirm(within time.Duration) error {
 	since := time.Now().Add(-within)
 	known := func() bool {
 		confirmed := f.confirmed.Load()
-		return confirmed != nil && confirmed.After(since) && f.lifetime.Err() == nil
+		// The monotonic clock stands still while a machine is suspended, and the other can be set back.
+		return confirmed != nil && confirmed.After(since) && confirmed.Round(0).After(since) && f.lifetime.Err() == nil
 	}
 	if known() {
 		return nil
