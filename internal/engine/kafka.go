@@ -28,8 +28,9 @@ func (o *options) topic() (kafka.Cluster, kafka.Topic, place) {
 	for broker := range strings.SplitSeq(brokers, ",") {
 		cluster.Brokers = append(cluster.Brokers, strings.TrimSpace(broker))
 	}
-	if strings.Contains(brokers, "://") {
-		_ = o.invalid("brokers", "has a scheme").WithHint("write host:port, separated by commas; tls and sasl say how to connect")
+	// The client would take a login for part of a host's name, and look that up.
+	if strings.Contains(brokers, "://") || strings.Contains(brokers, "@") {
+		_ = o.invalid("brokers", "has a scheme or a login").WithHint("write host:port, separated by commas; tls and sasl say how to connect")
 	}
 	if topic.Name, topic.Shown = o.required("topic", "'orders'"); topic.Name != "" && !topicName.MatchString(topic.Name) {
 		_ = o.invalid("topic", "is not the name of one topic").WithHint("a name has up to 249 letters, digits, dots, dashes and underscores")

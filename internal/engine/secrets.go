@@ -15,16 +15,20 @@ import (
 // mask stands for a secret that was written into the SQL.
 const mask = "********"
 
+// secretKey is how the name of a secret ends, in the usual spellings and misspellings.
+const secretKey = `pas+w[or]{0,2}d|pwd|token|secret|(?:api|access|secret|private)[_.-]?key`
+
 // These find what looks like a secret, even in SQL that does not parse.
 var (
 	// The quoted value of a key such as password, the value of one that is not
-	// quoted, the password in a URL, or a web URL's user if it has no password.
-	secretPattern = regexp.MustCompile(`(?i)(?:(?:password|token|secret|jaas\.config)['"\x60]?\s*:?=>?\s*|\b(?:password|token)\s+)(?:'((?:[^'\n]|'')+)|"([^"\n]+))` +
-		`|(?:password|token|secret)\s*=\s*([^\s&'",)]+)|://[^/\s:']*:((?:[^\s']|'')+)@|https?://([^/?\s:'@]+)@`)
+	// quoted, the password in a URL or before a broker, or a web URL's user if it has no password.
+	secretPattern = regexp.MustCompile(`(?i)(?:(?:` + secretKey + `|jaas\.config)['"\x60]?\s*:?=>?\s*|\b(?:password|token)\s+)(?:'((?:[^'\n]|'')+)|"([^"\n]+))` +
+		`|(?:` + secretKey + `)\s*=\s*([^\s&'",)]+)|'\w+://[^/\s:']*:((?:[^'\n]|'')+)@|://[^/\s:']*:((?:[^\s']|'')+)@|https?://([^/?\s:'@]+)@` +
+		`|brokers\s*=\s*'[^/':]*:([^/']+)@`)
 	// A connection string has many ways to quote, so one with a password is hidden whole. So
 	// are a webhook's headers, and what follows the host in its URL, where a token may be.
 	urlPattern      = regexp.MustCompile(`(?i)(?:url|headers)['"\x60]?\s*:?=>?\s*'((?:[^']|'')+)`)
-	webPattern      = regexp.MustCompile(`(?i)^(?:https?://[^/?]*|\$\{\w+\})[/?]`)
+	webPattern      = regexp.MustCompile(`(?i)^(?:h\w*://[^/?]*|[\w.-]+(?::\d+)?|\$\{\w+\})[/?]`)
 	passwordPattern = regexp.MustCompile(`(?i)password\s*=\s*(?:'')?(?:[^\s$']|\$[^{])`)
 	// A header's name, and a word that is long enough to be a token.
 	namePattern  = regexp.MustCompile(`(?:^|[;,{\n])\s*"?[\w-]+"?\s*:`)
@@ -58,7 +62,7 @@ func findSecrets(sql string) (spans [][2]int) {
 func appendSecrets(spans [][2]int, sql string, from int) [][2]int {
 	// The pattern is slow, and most SQL has none of its words.
 	lower := strings.ToLower(sql[from:])
-	if !slices.ContainsFunc([]string{"password", "token", "secret", "jaas.config", "://"}, func(word string) bool { return strings.Contains(lower, word) }) {
+	if !slices.ContainsFunc([]string{"pas", "pwd", "token", "secret", "key", "jaas.config", "://", "@"}, func(word string) bool { return strings.Contains(lower, word) }) {
 		return spans
 	}
 	for _, match := range secretPattern.FindAllStringSubmatchIndex(sql[from:], -1) {
