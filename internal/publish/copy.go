@@ -109,22 +109,25 @@ func (p *Publisher) gather(end int64) (pieces []piece, err error) {
 	return pieces, nil
 }
 
-// pace writes corrected history no faster than the throttle allows.
+// pace writes no more at a time than gets through, and corrected history no faster than the throttle allows.
 func (p *Publisher) pace(ctx context.Context, pieces []piece) error {
-	if p.reading.leg.Mode == "" {
-		return p.write(ctx, pieces)
-	}
+	history := p.reading.leg.Mode != ""
 	for len(pieces) > 0 {
+		rows := rowsIn(pieces)
+		if !p.wholeBlocks() {
+			if rows = p.portion.of(rows); history {
+				rows = min(rows, p.Throttle.Share())
+			}
+		}
+		if history {
+			if err := p.Throttle.Wait(p.Halt, rows); err != nil {
+				return err
+			}
+		}
 		var some []piece
-		if p.wholeBlocks() {
-			some, pieces = pieces, nil
-		} else {
-			some, pieces = divide(pieces, p.Throttle.Share())
-		}
-		if err := p.Throttle.Wait(p.Halt, rowsIn(some)); err != nil {
-			return err
-		}
-		if err := p.write(ctx, some); err != nil {
+		some, pieces = divide(pieces, rows)
+		err := p.write(ctx, some)
+		if p.portion.note(rows, err); err != nil {
 			return err
 		}
 	}
@@ -167,10 +170,11 @@ func (p *Publisher) hand(ctx context.Context, pieces []piece, after connector.Cu
 		}
 		return p.target.Sink.Write(ctx, batches, after)
 	}
-	if _, audits := p.target.Sink.(connector.Auditor); audits {
-		return nil
+	restater, restates := p.target.Sink.(connector.Restater)
+	if _, audits := p.target.Sink.(connector.Auditor); audits && !restates {
+		return p.target.Sink.Write(ctx, nil, after)
 	}
-	return p.target.Sink.(connector.Restater).Restate(ctx, p.changes(pieces), after)
+	return restater.Restate(ctx, p.changes(pieces), after)
 }
 
 // refuse sets the next row aside, or stops at it. Either way it stays in the log.

@@ -66,6 +66,7 @@ type Publisher struct {
 	reading *reading
 	marks   [][]*vector.Vector
 	refuser *store.Refuser
+	portion portion
 }
 
 // Feed is the legs of an outlet.
@@ -257,6 +258,7 @@ func (p *Publisher) Audit(ctx context.Context, feed Feed, target *Target, settle
 	if err != nil {
 		return 0, err
 	}
+	p.Sent.Store(0)
 	p.target, p.Connect = target, func(int) (*Target, error) { return target, nil }
 	defer func() { err = errors.Join(err, p.Close()) }()
 	if err := p.copyTo(ctx, feed, min(cursor.Rows, feed.Rows())); err != nil || cursor.Rows < feed.Rows() {
