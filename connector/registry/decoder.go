@@ -104,7 +104,7 @@ func (d *Decoder) divide(data []byte, messages []vector.Span, out *format.Rows) 
 		if g == nil || g.id != id {
 			g = d.groupOf(id)
 		}
-		g.rows, g.messages = append(g.rows, int32(row)), append(g.messages, vector.Span{Start: span.Start + headerBytes, End: span.End})
+		g.rows, g.messages = append(g.rows, int32(row)), append(g.messages, vector.Span{Start: span.Start + HeaderBytes, End: span.End})
 	}
 }
 
@@ -130,7 +130,7 @@ func (d *Decoder) admit(ctx context.Context, g *group, from *Origin, out *format
 		}
 		g.rows, g.messages = g.rows[count:], g.messages[count:]
 	}
-	absent, _ := slices.BinarySearchFunc(g.rows, p.absentBefore(from.Partition), func(row int32, offset int64) int { return cmp.Compare(from.Offsets[row], offset) })
+	absent, _ := slices.BinarySearchFunc(g.rows, p.absentBefore(d.reading(from)), func(row int32, offset int64) int { return cmp.Compare(from.Offsets[row], offset) })
 	if absent > 0 {
 		refuse(absent, unknown(g.id))
 	}

@@ -86,7 +86,7 @@ func (r *Registry) Columns(ctx context.Context, codecs []format.Codec, message [
 			if err != nil {
 				return "", nil, fmt.Errorf("schema %d cannot be used: %w", id, err)
 			}
-			return found.kind, input.Offered(message[headerBytes:]), nil
+			return found.kind, input.Offered(message[HeaderBytes:]), nil
 		}
 	}
 	return "", nil, fmt.Errorf("schema %d is of the type %s, which cannot be read", id, found.kind)

@@ -18,6 +18,7 @@ import (
 type Input struct {
 	registry *Registry
 	topic    string
+	version  int
 	codec    format.Codec
 	columns  []vector.Field
 	health   connector.Health
@@ -33,16 +34,23 @@ type compiled struct {
 	reason string
 }
 
-// Input returns a reader of a topic's messages.
-func (r *Registry) Input(topic string, codec format.Codec, columns []vector.Field, health connector.Health) *Input {
-	return &Input{registry: r, topic: topic, codec: codec, columns: columns, health: health, compiled: map[uint32]compiled{}}
+// Input returns one version's reader of a topic's messages.
+func (r *Registry) Input(topic string, version int, codec format.Codec, columns []vector.Field, health connector.Health) *Input {
+	return &Input{registry: r, topic: topic, version: version, codec: codec, columns: columns, health: health, compiled: map[uint32]compiled{}}
+}
+
+// reading tells this version's absences in a partition from all others. So a replay asks
+// again for an id that was unknown, and takes in its records if the registry has it by now.
+func (in *Input) reading(from *Origin) uint64 {
+	const odd = 0x9e3779b97f4a7c15
+	return from.Partition + uint64(in.version-1)*odd
 }
 
 // resolve returns an id's pin, once that decides what becomes of a partition's
 // records up to the offset last. With no partition, an absence is not pinned.
 func (in *Input) resolve(ctx context.Context, id uint32, from *Origin, last int64) (pin, error) {
 	pins, path := in.registry.Pins, in.registry.idPath(in.topic, id)
-	decides := func(p pin) bool { return p.found || from != nil && last < p.absentBefore(from.Partition) }
+	decides := func(p pin) bool { return p.found || from != nil && last < p.absentBefore(in.reading(from)) }
 	known, err := pins.get(path)
 	if err != nil || decides(known) {
 		return known, err
@@ -61,7 +69,7 @@ func (in *Input) resolve(ctx context.Context, id uint32, from *Origin, last int6
 			if answer.absences = old.absences; answer.found {
 				return answer
 			}
-			return old.withAbsence(absence{from.Partition, from.End})
+			return old.withAbsence(absence{in.reading(from), from.End})
 		})
 		return err
 	})
@@ -108,7 +116,7 @@ func (in *Input) Offers(ctx context.Context, messages iter.Seq[[]byte]) iter.Seq
 			return offer(p, err, message)
 		}
 		for message := range messages {
-			if id, framed := ID(message); framed && !offerPinned(id, message[headerBytes:]) {
+			if id, framed := ID(message); framed && !offerPinned(id, message[HeaderBytes:]) {
 				return
 			}
 		}

@@ -42,7 +42,7 @@ type pin struct {
 	id     uint32
 	kind   string // such as AVRO
 	schema format.Schema
-	// Absences outlast the finding of a schema: a record that was bad stays so.
+	// Absences outlast the finding of a schema: a record that was bad stays so for its version.
 	absences []absence
 }
 

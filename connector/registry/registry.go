@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -22,8 +23,8 @@ import (
 )
 
 const (
-	// headerBytes is a zero and a big-endian id.
-	headerBytes    = 5
+	// HeaderBytes is the length of what a message starts with: a zero and a big-endian id.
+	HeaderBytes    = 5
 	requestTimeout = 15 * time.Second
 	maxAnswerBytes = 16 << 20
 	// maxReferences is how many other schemas one may need, directly or not.
@@ -69,7 +70,7 @@ func New(config Config) *Registry {
 
 // ID returns the id of the schema that a message names, if it is in the wire format.
 func ID(message []byte) (id uint32, framed bool) {
-	if len(message) < headerBytes || message[0] != 0 {
+	if len(message) < HeaderBytes || message[0] != 0 {
 		return 0, false
 	}
 	return binary.BigEndian.Uint32(message[1:]), true
@@ -82,13 +83,25 @@ func (r *Registry) connect() (*sr.Client, error) {
 	}
 	// Requests are rare, so no connection is kept, and there is nothing to close.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}}
-	options := []sr.ClientOpt{sr.URLs(r.address), sr.UserAgent("reprise"), sr.HTTPClient(&http.Client{Transport: bounded{transport}, Timeout: requestTimeout})}
+	client := &http.Client{Transport: bounded{transport}, Timeout: requestTimeout, CheckRedirect: checkRedirect}
+	options := []sr.ClientOpt{sr.URLs(r.address), sr.UserAgent("reprise"), sr.HTTPClient(client)}
 	if r.Token != "" {
 		options = append(options, sr.BearerToken(r.Token))
 	} else if r.Username != "" {
 		options = append(options, sr.BasicAuth(r.Username, r.Password))
 	}
 	return sr.NewClient(options...)
+}
+
+var errRedirect = errors.New("the schema registry redirects in a loop, from https to http, or in a way that drops the request; set registry to its final address")
+
+// checkRedirect refuses what the library would follow: it sends the login to the same host without TLS, and turns a POST into a GET.
+func checkRedirect(next *http.Request, before []*http.Request) error {
+	const maxRedirects = 10
+	if first := before[0]; len(before) > maxRedirects || next.Method != first.Method || first.URL.Scheme == "https" && next.URL.Scheme != "https" {
+		return errRedirect
+	}
+	return nil
 }
 
 // bounded limits the size of answers.
@@ -137,6 +150,9 @@ func explain(doing string, err error) error {
 	if _, is := errors.AsType[*http.MaxBytesError](err); is {
 		return advise(fmt.Sprintf("the schema registry's answer is longer than the limit of %d MiB", maxAnswerBytes>>20))
 	}
+	if errors.Is(err, errRedirect) {
+		return advise(errRedirect.Error())
+	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return advise("the schema registry does not speak TLS; start registry with http://")
 	}
@@ -148,8 +164,11 @@ func explain(doing string, err error) error {
 	return &connector.Unavailable{Cause: fmt.Errorf("cannot %s: the schema registry cannot be reached: %w", doing, err)}
 }
 
-// printable returns the start of a server's message, fit for a terminal.
+var echoedLogin = regexp.MustCompile(`\b(Basic|Bearer) [\w.~+/=-]{8,}`)
+
+// printable returns the start of a server's message, fit for a terminal and a log.
 func printable(message string) string {
 	const longest = 600
+	message = echoedLogin.ReplaceAllString(message, "$1 [hidden]")
 	return string(text.AppendJSONString(nil, strings.ToValidUTF8(message[:min(len(message), longest)], "")))
 }

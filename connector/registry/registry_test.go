@@ -86,7 +86,7 @@ func read(ctx context.Context, r *registry.Registry, health connector.Health, of
 		data = append(data, m...)
 	}
 	data = append(data, make([]byte, format.Padding)...)[:len(data)]
-	if err := r.Input("orders", avro.Codec{}, columns, health).NewDecoder().Decode(ctx, data, spans, from, rows); err != nil {
+	if err := r.Input("orders", 1, avro.Codec{}, columns, health).NewDecoder().Decode(ctx, data, spans, from, rows); err != nil {
 		return "", err
 	}
 	shown := make([]string, len(messages))
@@ -220,6 +220,29 @@ func TestASchemaIsRegisteredOnce(t *testing.T) {
 	})
 	subject.IsKey = true
 	if _, err := process(s.URL(), folder).Header(t.Context(), subject); err == nil || !strings.Contains(err.Error(), "not compatible with those that the registry has for out-key") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARedirectCannotTakeTheLoginOutOfTLS(t *testing.T) {
+	plain := newServer(t)
+	secure := httptest.NewTLSServer(http.RedirectHandler(plain.URL(), http.StatusTemporaryRedirect))
+	defer secure.Close()
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	must(0, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600))
+	r := registry.New(registry.Config{URL: secure.URL, CAFile: authority, Token: "secret"})
+	if _, err := read(t.Context(), r, nil, 0, message(1, "x")); err == nil || !strings.Contains(err.Error(), "from https to http") || plain.requests.Load() > 0 {
+		t.Errorf("got %v after %d requests without TLS", err, plain.requests.Load())
+	}
+}
+
+func TestALoginThatIsEchoedIsNotShown(t *testing.T) {
+	echoing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, fmt.Sprintf(`{"error_code":42201,"message":"got %s"}`, r.Header.Get("Authorization")), http.StatusUnprocessableEntity)
+	}))
+	defer echoing.Close()
+	r := registry.New(registry.Config{URL: echoing.URL, Username: "user", Password: "secret"})
+	if _, err := read(t.Context(), r, nil, 0, message(1, "x")); err == nil || !strings.Contains(err.Error(), "got Basic [hidden]") {
 		t.Errorf("got %v", err)
 	}
 }

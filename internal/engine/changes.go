@@ -97,7 +97,7 @@ func (s *sourceSpec) keyed(topic string, with surroundings) *kafka.Keyed {
 		if s.values.name == "protobuf" {
 			codec = protobuf.Codec{}
 		}
-		k.Registered = s.values.open(with).Input(topic, codec, k.RegisteredColumns(), with.health)
+		k.Registered = s.values.open(with).Input(topic, with.reader, codec, k.RegisteredColumns(), with.health)
 	}
 	return k
 }

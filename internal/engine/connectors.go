@@ -35,7 +35,8 @@ type surroundings struct {
 	beside  bool
 	ledger  *effect.Ledger
 	schemas *registry.Pins
-	// A source is told whether its version follows another, whether it may write at all, and whether it has shards.
+	// A source is told the number of its version, whether that follows another, whether it may write at all, and whether it has shards.
+	reader                    int
 	follows, readOnly, shared bool
 	archive                   *kafka.Archive
 	health                    connector.Health

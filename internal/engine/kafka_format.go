@@ -135,7 +135,7 @@ func (s *sourceSpec) configureValues(o *options, config *kafka.SourceConfig) {
 	case f.registry != nil:
 		topic := config.Topic.Name
 		s.registered = func(with surroundings) *registry.Input {
-			return f.open(with).Input(topic, f.codec, s.valueColumns(), with.health)
+			return f.open(with).Input(topic, with.reader, f.codec, s.valueColumns(), with.health)
 		}
 	case cmp.Or(o.err, o.missing) == nil:
 		if config.Messages, err = f.codec.Input(nil, s.Stored); err == nil {

@@ -167,6 +167,7 @@ func configureAll[D declared, S any](
 // sources must be closed.
 func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOptions, with surroundings) pipeline.Config {
 	c := with.Config
+	with.reader = e.Number
 	input := source.Config{
 		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now, Notify: c.Notify,
 		Workers: c.Workers, ChunkBytes: c.ChunkBytes, StepBytes: c.StepBytes, ByDay: p.plan.Remembers(),

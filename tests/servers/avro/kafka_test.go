@@ -146,10 +146,10 @@ func TestSchemaChangeThroughAKillAndWithoutTheRegistry(t *testing.T) {
 	s.expect("verify", 0)
 	s.expect("rejected", 0, "had no schema 70", "starts with")
 	s.write("p.sql", sql+" WHERE id <> 3")
-	s.expect("reprocess p.sql", 3, "6 rows (0 late, 2 bad)")
+	s.expect("reprocess p.sql", 3, "6 rows (0 late, 1 bad)") // The schema that v1 lacked is known by now.
 	s.expect("promote v2 --yes", 0)
 	s.expect("run p.sql --until caught-up", 0)
-	s.holds(s.out, append(want, `{"id":5}={"id":5,"note":"gift"}`, `{"id":3}=`)...)
+	s.holds(s.out, append(want, `{"id":5}={"id":5,"note":"gift"}`, `{"id":3}=`, `{"id":2}={"id":2,"note":null}`)...)
 
 	must(0, filepath.WalkDir(filepath.Join(s.folder, ".reprise"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && bytes.Contains(must(os.ReadFile(path)), []byte(password)) {
