@@ -88,7 +88,7 @@ func (s *sink) provide(ctx context.Context, table tableName, columns string) err
 	if found, err := s.conn.find(ctx, table); err != nil || found != 0 {
 		return err
 	}
-	return s.conn.run(ctx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d); CREATE TABLE IF NOT EXISTS %s (%s)`, creationLock, table, columns))
+	return s.conn.runAlone(ctx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d); CREATE TABLE IF NOT EXISTS %s (%s)`, creationLock, table, columns))
 }
 
 // locate settles the schema, and so the names of the tables.
@@ -114,6 +114,7 @@ func (s *sink) locate(ctx context.Context) error {
 
 // evict ends the transaction of the owner's last writer, which holds the cursor's
 // lock for as long as it is paused. No timeout would end one in the middle of a COPY.
+// Any other transaction in that session is spared: behind a pooler it is another program's.
 func (s *sink) evict(ctx context.Context, owner string) error {
 	if err := s.readCursor(ctx, ""); errors.Is(err, pgx.ErrNoRows) {
 		return nil
@@ -123,7 +124,7 @@ func (s *sink) evict(ctx context.Context, owner string) error {
 	s.expected = cmp.Or(s.expected, s.saved.session)
 	err := s.conn.run(ctx, fmt.Sprintf(`SELECT pg_terminate_backend(a.pid) FROM %s c
 		JOIN pg_stat_activity a ON a.pid = c.backend_pid AND a.backend_start = c.backend_start
-		WHERE c.name = $1 AND c.version = $2 AND c.owner = $3 AND c.session = $4 AND a.xact_start IS NOT NULL
+		WHERE c.name = $1 AND c.version = $2 AND c.owner = $3 AND c.session = $4 AND a.backend_xid = c.xmax
 		AND a.pid <> pg_backend_pid()`, s.cursors), s.view.name, s.version, owner, s.saved.session)
 	if hasState(err, insufficientPrivilege) {
 		return nil // then we wait for the lock

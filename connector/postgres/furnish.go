@@ -22,7 +22,7 @@ func (s *sink) furnish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.conn.run(ctx, strings.Join(append(grants, fmt.Sprintf(`ANALYZE (SKIP_LOCKED) %s`, s.table)), ";"))
+	return s.conn.runAlone(ctx, strings.Join(append(grants, fmt.Sprintf(`ANALYZE (SKIP_LOCKED) %s`, s.table)), ";"))
 }
 
 // An index is one that a table has.
@@ -62,10 +62,10 @@ func (s *sink) copyIndexes(ctx context.Context) error {
 		}
 		var err error
 		if next.Unique {
-			err = s.conn.run(ctx, fmt.Sprintf(`CREATE UNIQUE INDEX ON %s %s`, s.table, next.Method))
+			err = s.conn.runAlone(ctx, fmt.Sprintf(`CREATE UNIQUE INDEX ON %s %s`, s.table, next.Method))
 		}
 		if !next.Unique || hasState(err, uniqueViolation) {
-			err = s.conn.run(ctx, fmt.Sprintf(`CREATE INDEX ON %s %s`, s.table, next.Method))
+			err = s.conn.runAlone(ctx, fmt.Sprintf(`CREATE INDEX ON %s %s`, s.table, next.Method))
 		}
 		if err != nil && (mayPass(err) || sqlState(err) == "") {
 			return err

@@ -84,7 +84,11 @@ func refusesCast(err error) bool { return hasState(err, cannotCoerce, dataExcept
 
 func (s *sink) Inherit(ctx context.Context, from connector.Legacy) error {
 	return s.change(ctx, func(ctx context.Context) error {
-		l, err := s.findLegacy(ctx, s.saved.owner, from.Version)
+		var l legacy
+		err := s.conn.transact(ctx, func() (err error) {
+			l, err = s.findLegacy(ctx, s.saved.owner, from.Version)
+			return err
+		})
 		if err != nil || from.Rows == 0 {
 			return err
 		}

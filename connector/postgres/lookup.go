@@ -46,11 +46,13 @@ func (l lookup) read(ctx context.Context, url, table string) (contents []byte, e
 	if err == nil {
 		defer conn.close()
 		err = conn.watch(ctx, func(ctx context.Context) error {
-			selected, err := l.match(ctx, conn, name)
-			if err == nil {
-				contents, err = l.fetch(ctx, conn, name, selected)
-			}
-			return err
+			return conn.transact(ctx, func() error {
+				selected, err := l.match(ctx, conn, name)
+				if err == nil {
+					contents, err = l.fetch(ctx, conn, name, selected)
+				}
+				return err
+			})
 		})
 	}
 	return contents, explain(ctx, "read", l.shown, err)

@@ -77,7 +77,7 @@ func (s *sink) indexRows(ctx context.Context, columns []vector.Field) error {
 	if err != nil || slices.ContainsFunc(held, isRowIndex) {
 		return err
 	}
-	err = s.conn.run(ctx, fmt.Sprintf(`CREATE INDEX ON %s (%s)`, s.table, rowHash("", columns)))
+	err = s.conn.runAlone(ctx, fmt.Sprintf(`CREATE INDEX ON %s (%s)`, s.table, rowHash("", columns)))
 	if hasState(err, undefinedTable) {
 		return errTableGone
 	}

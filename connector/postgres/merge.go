@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/reprise/reprise/vector"
 )
-
-const stagingTable = "pg_temp.reprise_staging"
 
 // changes is the rows of one write.
 type changes struct {
@@ -55,23 +55,18 @@ func (s *sink) changeColumn() string {
 
 // merge copies rows to a temporary table, and applies each key's last change.
 func (s *sink) merge(ctx context.Context, c changes) error {
-	columns, change := list(s.Columns, columnName), s.changeColumn()
+	columns, definitions, change := list(s.Columns, columnName), list(s.Columns, columnDefinition), s.changeColumn()
+	// Behind a pooler the session may have another sink's, which would read our bytes as its own types.
+	stagingTable := fmt.Sprintf("pg_temp.reprise_staging_%x", xxh3.HashString(definitions))
 	err := s.conn.run(ctx, fmt.Sprintf(`SET LOCAL work_mem = '64MB'; SET LOCAL client_min_messages = warning;
-		CREATE TEMPORARY TABLE IF NOT EXISTS %s (%s, %s bigint) ON COMMIT DELETE ROWS`, stagingTable, list(s.Columns, columnDefinition), change))
+		CREATE TEMPORARY TABLE IF NOT EXISTS %s (%s, %s bigint) ON COMMIT DELETE ROWS`, stagingTable, definitions, change))
 	if err != nil {
 		return err
 	}
 	if err := s.copyInto(ctx, stagingTable, newCopyStream(s.Columns, c.batches, true), columns+", "+change); err != nil {
 		return err
 	}
-	// Any order brings equal keys together, and that of bytes is the quickest.
-	order := list(s.key, func(f vector.Field) string {
-		if f.Type.Kind == vector.Varchar {
-			return quote(f.Name) + ` COLLATE "C"`
-		}
-		return quote(f.Name)
-	})
-	last := fmt.Sprintf(`(SELECT DISTINCT ON (%s) * FROM %s ORDER BY %[1]s, %[3]s DESC) AS last`, order, stagingTable, change)
+	last := s.lastChanges(stagingTable)
 	var sql strings.Builder
 	for _, nulls := range c.deletions {
 		fmt.Fprintf(&sql, `DELETE FROM %s AS held USING %s WHERE last.%s %% 2 = 1`, s.table, last, change)
@@ -92,4 +87,16 @@ func (s *sink) merge(ctx context.Context, c changes) error {
 	fmt.Fprintf(&sql, `INSERT INTO %s (%s) SELECT %[2]s FROM %s WHERE %s %% 2 = 0 ON CONFLICT (%s) DO %s`,
 		s.table, columns, last, change, list(s.key, columnName), action)
 	return s.conn.run(ctx, sql.String())
+}
+
+// lastChanges returns a table, named last, of each key's last row among some that were staged.
+func (s *sink) lastChanges(staged string) string {
+	// Any order brings equal keys together, and that of bytes is the quickest.
+	order := list(s.key, func(f vector.Field) string {
+		if f.Type.Kind == vector.Varchar {
+			return quote(f.Name) + ` COLLATE "C"`
+		}
+		return quote(f.Name)
+	})
+	return fmt.Sprintf(`(SELECT DISTINCT ON (%s) * FROM %s ORDER BY %[1]s, %[3]s DESC) AS last`, order, staged, s.changeColumn())
 }

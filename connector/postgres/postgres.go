@@ -22,21 +22,27 @@ const (
 	closeTimeout  = time.Second
 )
 
-// sessionSettings overrides the defaults of a server, role or URL that would
-// lose a commit, change a value's text, or make us wait or fail for ever.
-const sessionSettings = `
-	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-	SET default_transaction_isolation = 'read committed';
-	SET statement_timeout = 0;
-	SET lock_timeout = '5s';
-	SET idle_in_transaction_session_timeout = '20s';
-	SET client_encoding = 'UTF8';
-	SET TimeZone = 'UTC';
-	SET DateStyle = 'ISO, YMD';
-	SET IntervalStyle = 'postgres';
-	SET extra_float_digits = 3;
-	SET bytea_output = 'hex';
-	SET jit = off`
+// settings overrides the defaults of a server, role or URL that would lose a commit, change a value's
+// text, or make us wait or fail for ever. They last for one transaction, since a pooler may
+// give the next one another session, and this session to another program.
+const settings = `
+	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+	SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) <> '0';
+	SET LOCAL statement_timeout = 0;
+	SET LOCAL lock_timeout = '5s';
+	SET LOCAL idle_in_transaction_session_timeout = '20s';
+	SET LOCAL TimeZone = 'UTC';
+	SET LOCAL DateStyle = 'ISO, YMD';
+	SET LOCAL IntervalStyle = 'postgres';
+	SET LOCAL extra_float_digits = 3;
+	SET LOCAL bytea_output = 'hex';
+	SET LOCAL jit = off`
+
+// The kinds of transaction.
+const (
+	readCommitted = "ISOLATION LEVEL READ COMMITTED"
+	oneSnapshot   = "ISOLATION LEVEL REPEATABLE READ"
+)
 
 // CheckURL reports whether url says how to reach a server. The error never quotes it.
 func CheckURL(url string) error {
@@ -63,6 +69,7 @@ func parseURL(url string) (*pgx.ConnConfig, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "reprise"
 	}
+	config.RuntimeParams["client_encoding"] = "UTF8"
 	return config, nil
 }
 
@@ -75,14 +82,7 @@ func connect(ctx context.Context, url string) (connection, error) {
 		return connection{}, err
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return connection{}, err
-	}
-	c := connection{conn}
-	if err = c.watch(ctx, func(ctx context.Context) error { return c.run(ctx, sessionSettings) }); err != nil {
-		c.close()
-	}
-	return c, err
+	return connection{conn}, err
 }
 
 func (c connection) run(ctx context.Context, sql string, arguments ...any) error {
@@ -104,7 +104,18 @@ func (c connection) texts(ctx context.Context, sql string, arguments ...any) ([]
 
 // transact commits if work succeeds, and otherwise rolls back.
 func (c connection) transact(ctx context.Context, work func() error) error {
-	return pgx.BeginFunc(ctx, c.Conn, func(pgx.Tx) error { return work() })
+	return c.transactAs(ctx, readCommitted, work)
+}
+
+func (c connection) transactAs(ctx context.Context, kind string, work func() error) error {
+	return pgx.BeginTxFunc(ctx, c.Conn, pgx.TxOptions{BeginQuery: beginning(kind)}, func(pgx.Tx) error { return work() })
+}
+
+func beginning(kind string) string { return "BEGIN " + kind + ";" + settings }
+
+// runAlone runs statements in a transaction of their own.
+func (c connection) runAlone(ctx context.Context, sql string) error {
+	return c.transact(ctx, func() error { return c.run(ctx, sql) })
 }
 
 // close reports nothing, since whatever was committed is safe already.

@@ -67,13 +67,17 @@ func (s *sink) restate(ctx context.Context, r restatement) error {
 	return s.record(ctx, r)
 }
 
-// restateByKey writes each change as the deletion of one key, and then a row.
 func (s *sink) restateByKey(ctx context.Context, r restatement) error {
+	return s.merge(ctx, s.survey([]*vector.Batch{s.asWrites(r)}))
+}
+
+// asWrites gives each change as a deletion, and then a row. A deletion has the key or, with none, the old values.
+func (s *sink) asWrites(r restatement) *vector.Batch {
 	rows := vector.NewBatch(vector.TypesOf(s.Columns), nil)
 	for row := range r.Kinds {
 		if r.removesRow(row) {
 			for i, v := range rows.Columns {
-				if slices.Contains(s.Key, i) {
+				if slices.Contains(s.Key, i) || len(s.Key) == 0 && i < len(r.Previous) {
 					v.AppendRange(r.Before.Columns[i], row, row+1)
 				} else {
 					v.SetNull(v.Grow())
@@ -89,7 +93,7 @@ func (s *sink) restateByKey(ctx context.Context, r restatement) error {
 		}
 	}
 	rows.Len = len(rows.Weights)
-	return s.merge(ctx, s.survey([]*vector.Batch{rows}))
+	return rows
 }
 
 // restateByValue deletes one equal row for each that goes, and then adds the new ones.

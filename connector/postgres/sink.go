@@ -57,6 +57,7 @@ var _ interface {
 	connector.Restater
 	connector.Vetter
 	connector.Adoptable
+	connector.Auditable
 } = (*sink)(nil)
 
 func (s *sink) Open(ctx context.Context, owner string, version int) (connector.Cursor, error) {

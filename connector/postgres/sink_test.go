@@ -247,6 +247,26 @@ func TestCommitsAreDurable(t *testing.T) {
 	must(t, w.write("1|a"))
 }
 
+// A pooler in transaction mode lends one session to many programs.
+func TestASessionCanBeShared(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	whole, fractional := d.pairs("whole", 0), d.pairs("fractional", 0)
+	whole.Columns[1], fractional.Columns[1] = field("v", vector.BigInt), field("v", vector.Double)
+	first, second := open(t, whole), open(t, fractional)
+	must(t, second.Close())
+	second.conn = first.conn
+	must(t, first.write("1|1", "1|2"))
+	must(t, second.write("1|1.5", "1|2.5"))
+	d.expect("TABLE fractional", "(1,2.5)")
+
+	other := database{t, d.url, first.conn}
+	other.expect("SELECT name FROM pg_settings WHERE source = 'session'", "")
+	other.run("BEGIN; CREATE TABLE other ()")
+	open(t, whole)
+	other.run("COMMIT")
+}
+
 func TestConstraintAtCommit(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
 )
@@ -21,8 +19,7 @@ func (s *sink) visit(ctx context.Context, action string, version int, work func(
 func (s *sink) Vet(ctx context.Context, t connector.Takeover) error {
 	return s.visit(ctx, "examine", t.Version, func(ctx context.Context, s *sink) error {
 		// In one snapshot a cursor agrees with its table, whatever their writer does.
-		options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
-		return pgx.BeginTxFunc(ctx, s.conn.Conn, options, func(pgx.Tx) error { return s.vet(ctx, t) })
+		return s.conn.transactAs(ctx, oneSnapshot+" READ ONLY", func() error { return s.vet(ctx, t) })
 	})
 }
 
