@@ -198,6 +198,11 @@ func hungUpAtOnce(err error) bool {
 	return has[*kgo.ErrFirstReadEOF](err) && strings.Contains(err.Error(), "SASL")
 }
 
+// isUnsupported reports whether a broker does not know a kind of request. The client has no type for this.
+func isUnsupported(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "broker is too old")
+}
+
 func isNetworkFailure(err error) bool {
 	return connector.IsNetworkFailure(err) || has[*kgo.ErrFirstReadEOF](err)
 }

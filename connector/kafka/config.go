@@ -82,4 +82,7 @@ type SinkConfig struct {
 	// the partition count of that one, and the settings that it has of its own.
 	Like    string
 	Workers int
+
+	// unregistered leaves the Registry alone, and gives every schema the id 0.
+	unregistered bool
 }

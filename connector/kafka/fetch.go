@@ -21,6 +21,10 @@ const (
 	maxFetchBytes = 4 << 20
 )
 
+// fetchWait is for tiered storage. A fetch asks only for what is known to be there, but before
+// Kafka 3.8 it is also how long the broker may take to bring that from the remote tier.
+const fetchWait = 2 * time.Second
+
 // The isolation levels. Records are only ever read committed.
 const (
 	readUncommitted = 0
@@ -186,8 +190,8 @@ func (s *source) fetch(ctx context.Context, v *view, size int32, fetches ...*fet
 		partition.CurrentLeaderEpoch, partition.PartitionMaxBytes = f.term.epoch, size
 		topic.Partitions = append(topic.Partitions, partition)
 	}
-	// It asks only for what is known to be there, so it never waits.
 	request := kmsg.NewPtrFetchRequest()
+	request.MinBytes, request.MaxWaitMillis = 1, int32(fetchWait.Milliseconds())
 	request.IsolationLevel, request.MaxBytes, request.Topics = readCommitted, fetchBudget, []kmsg.FetchRequestTopic{topic}
 	response, err := request.RequestWith(ctx, s.client.Broker(int(v.partitions[fetches[0].partition].leader)))
 	answers := map[int32]*kmsg.FetchResponseTopicPartition{}
@@ -222,8 +226,9 @@ func (v *view) accept(offset int64, answer *kmsg.FetchResponseTopicPartition, al
 		return run{}, kerr.ErrorForCode(answer.ErrorCode)
 	}
 	fetched, err := committedRun(offset, answer)
-	if alone && v.compacted && len(answer.RecordBatches) == 0 {
-		// Older brokers can compact away the very end of a log.
+	if alone && v.compacted && len(answer.RecordBatches) == 0 && answer.PreferredReadReplica < 0 {
+		// Older brokers can compact away the very end of a log. Any other topic may be in
+		// tiered storage, whose records are still there when a read of them times out.
 		fetched.to = answer.LastStableOffset
 	}
 	if err == nil && fetched.to <= offset {

@@ -24,13 +24,13 @@ const (
 
 // A policy is what a topic's settings say about how long it keeps records.
 type policy struct {
-	readAt    time.Time
-	compacted bool
-	retention time.Duration // 0 if it is limited by size, or unknown
+	readAt time.Time
+	// Neither holds if the settings may not be read.
+	compacted, uncompacted bool
+	retention              time.Duration // 0 if it is limited by size, or unknown
 }
 
-// readPolicy takes a topic for compacted unless the broker says otherwise, which
-// needs a permission that a reader may lack.
+// readPolicy needs a permission that a reader may lack.
 func (s *source) readPolicy(ctx context.Context) (policy, error) {
 	const cleanup, byTime, bySize = "cleanup.policy", "retention.ms", "retention.bytes"
 	request := kmsg.NewPtrDescribeConfigsRequest()
@@ -41,7 +41,7 @@ func (s *source) readPolicy(ctx context.Context) (policy, error) {
 	if err != nil {
 		return policy{}, err
 	}
-	settings := map[string]string{cleanup: "compact"}
+	settings := map[string]string{}
 	for _, resource := range response.Resources {
 		for _, config := range resource.Configs {
 			if config.Value != nil {
@@ -49,7 +49,11 @@ func (s *source) readPolicy(ctx context.Context) (policy, error) {
 			}
 		}
 	}
-	p := policy{readAt: time.Now(), compacted: strings.Contains(settings[cleanup], "compact")}
+	p := policy{readAt: time.Now()}
+	if setting, known := settings[cleanup]; known {
+		p.compacted = strings.Contains(setting, "compact")
+		p.uncompacted = !p.compacted
+	}
 	if milliseconds, err := strconv.ParseInt(settings[byTime], 10, 64); err == nil && strings.HasPrefix(settings[bySize], "-") {
 		if p.retention = forever; 0 <= milliseconds && milliseconds < forever.Milliseconds() {
 			p.retention = time.Duration(milliseconds) * time.Millisecond
@@ -61,7 +65,7 @@ func (s *source) readPolicy(ctx context.Context) (policy, error) {
 func (s *source) archives() bool { return s.Archive != nil && !s.ReadOnly && !s.Archive.readOnly }
 
 // losesAny reports whether even a new record may go before the horizon passes it.
-func (s *source) losesAny(v *view) bool { return v.compacted || v.retention < s.Horizon }
+func (s *source) losesAny(v *view) bool { return !v.uncompacted || v.retention < s.Horizon }
 
 // mayLose reports whether the topic may lose a run sooner than a horizon from now.
 // Retention counts from a record's own time, so an old one has less of it left.

@@ -36,7 +36,7 @@ type sink struct {
 const loadRows = 8 << 10
 
 // NewSink returns a Kafka sink, which is also a [connector.Restater], a
-// [connector.Vetter], a [connector.Adoptable] and a [connector.SchemaVetter].
+// [connector.Vetter], a [connector.Adoptable], a [connector.Auditable] and a [connector.SchemaVetter].
 func NewSink(config SinkConfig) connector.Sink {
 	return &sink{SinkConfig: config, session: rand.Text()}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise/reprise/connector"
@@ -175,7 +176,15 @@ func (s *sink) startAgain(refusal *diag.Error) error {
 // sink's own, and returns that one's log.
 func (s *sink) prepareTopics(ctx context.Context, log *topicLog) (*topicLog, error) {
 	client := s.producer.client
-	cursors, err := ensureTopic(ctx, client, cursorTopic, topicShape{1, brokerDefault, cursorTopicSettings()})
+	var brokers kadm.BrokerDetails
+	err := persistently(ctx, func(ctx context.Context) (err error) {
+		brokers, err = kadm.NewClient(client).ListBrokers(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	cursors, err := ensureTopic(ctx, client, cursorTopic, cursorTopicShape(log, len(brokers)))
 	if err != nil {
 		return nil, err
 	}

@@ -22,15 +22,21 @@ const (
 	cursorFetchBytes = 1 << 20
 )
 
-// cursorTopicSettings keep the topic small under hundreds of commits a second:
-// only closed segments are compacted, and markers stay for delete.retention.ms.
-func cursorTopicSettings() map[string]*string {
-	return map[string]*string{
+// cursorTopicShape is given the log of the sink's own topic, if that exists.
+func cursorTopicShape(own *topicLog, brokers int) topicShape {
+	// A broker's default is one replica. A cursor that went back while its rows stayed would have them doubled.
+	replicas := 3
+	if own != nil {
+		replicas = max(replicas, int(own.replicas))
+	}
+	// These keep the topic small under hundreds of commits a second:
+	// only closed segments are compacted, and markers stay for delete.retention.ms.
+	return topicShape{1, int16(min(replicas, brokers)), map[string]*string{
 		"cleanup.policy":         new("compact"),
 		"segment.bytes":          new("16777216"),
 		"delete.retention.ms":    new("600000"),
 		"message.timestamp.type": new("LogAppendTime"),
-	}
+	}}
 }
 
 // A cursorRecord says who writes a topic, and how far they have come.

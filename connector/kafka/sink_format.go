@@ -64,7 +64,9 @@ func (c *SinkConfig) valueEncoding(ctx context.Context) (*encoding, error) {
 func (c *SinkConfig) messageEncoding(ctx context.Context, columns []vector.Field, isKey bool) (*encoding, error) {
 	output, err := c.Codec.Output(columns, isKey, c.Registry != nil)
 	e := &encoding{messages: output}
-	if err == nil && c.Registry != nil {
+	if c.Registry != nil && c.unregistered {
+		e.header = make([]byte, registry.HeaderBytes)
+	} else if err == nil && c.Registry != nil {
 		e.header, err = c.Registry.Header(ctx, c.subject(output, isKey))
 	}
 	return e, err

@@ -51,12 +51,12 @@ func (s *sink) mendMarkers(ctx context.Context) error {
 	})
 }
 
-// lastTransaction returns nil if the sink has never had one.
+// lastTransaction returns nil if the sink has never had one, or the brokers are too old to say.
 func (s *sink) lastTransaction(ctx context.Context, admin *kadm.Client) (*kadm.DescribedTransaction, error) {
 	described, err := admin.DescribeTransactions(ctx, s.transactionalID)
 	last := described[s.transactionalID]
 	switch err = cmp.Or(firstCause(err), last.Err); {
-	case errors.Is(err, kerr.TransactionalIDNotFound):
+	case errors.Is(err, kerr.TransactionalIDNotFound), isUnsupported(err):
 		return nil, nil
 	case err != nil:
 		return nil, err

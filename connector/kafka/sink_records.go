@@ -20,6 +20,7 @@ import (
 const (
 	headersPerRecord = 3
 	idHeader         = "reprise-id"
+	changeHeader     = "reprise-change"
 	// latestRecordTime, in microseconds, is in 2262. A client that counts in
 	// nanoseconds would wrap a later time around.
 	latestRecordTime = math.MaxInt64 / 1000

@@ -56,7 +56,7 @@ func (e *recordEncoder) restate(r *restatement, row int) (err error) {
 	if kind != connector.Added {
 		before, _ = e.keepRow(r.oldRows, r.Before.Columns, row) // JSON holds any row
 	}
-	headers := appendHeader(append(e.scratch, after.headers...), "reprise-change", kind.String())
+	headers := appendHeader(append(e.scratch, after.headers...), changeHeader, kind.String())
 	if kind == connector.Added {
 		after.headers = e.keep(headers)
 		return e.put(&after, e.idOf(r.After, row))

@@ -3,6 +3,8 @@ package kafka
 import (
 	"context"
 	"errors"
+	"regexp"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -67,16 +69,51 @@ func (s *sink) Claim(ctx context.Context) (claim connector.Claim, _ error) {
 		return claim, s.explain(ctx, err)
 	}
 	defer client.Close()
+	if claim, err = s.claimOn(ctx, client); err != nil {
+		return claim, s.explain(ctx, err)
+	}
+	swapped, err := s.swapTopics(ctx, client)
+	for _, topic := range swapped {
+		var later connector.Claim
+		if later, err = (&sink{SinkConfig: SinkConfig{Topic: topic}}).claimOn(ctx, client); err != nil {
+			break
+		}
+		if later.Version > max(claim.Version, 1) && (claim.Owner == "" || claim.Owner == later.Owner) {
+			claim = later
+		}
+	}
+	if err != nil {
+		return claim, s.explain(ctx, err)
+	}
+	return claim, nil
+}
+
+var versionSuffix = regexp.MustCompile(`^_v[0-9]+$`)
+
+// swapTopics returns those that have a name which a swap of this one would give.
+func (s *sink) swapTopics(ctx context.Context, client *kgo.Client) (topics []Topic, err error) {
+	var listed kadm.TopicDetails
+	err = persistently(ctx, func(ctx context.Context) error {
+		listed, err = kadm.NewClient(client).ListTopics(ctx)
+		return err
+	})
+	for _, name := range listed.Names() {
+		if suffix, follows := strings.CutPrefix(name, s.Topic.Name); follows && versionSuffix.MatchString(suffix) {
+			topics = append(topics, Topic{name, s.Topic.Shown + suffix})
+		}
+	}
+	return topics, err
+}
+
+// claimOn returns whose output this very topic holds.
+func (s *sink) claimOn(ctx context.Context, client *kgo.Client) (claim connector.Claim, _ error) {
 	_, stored, err := s.readStored(ctx, client)
 	if err != nil {
-		return claim, s.explain(ctx, err)
+		return claim, err
 	}
 	log, err := describeLog(ctx, client, s.Topic.Name)
-	if err != nil {
-		return claim, s.explain(ctx, err)
-	}
-	if stored == nil || log == nil || stored.TopicID != log.shownID() {
-		return claim, nil
+	if err != nil || stored == nil || log == nil || stored.TopicID != log.shownID() {
+		return claim, err
 	}
 	return connector.Claim{Owner: stored.Owner, Version: stored.Version, Cursor: connector.Cursor{Rows: stored.Rows, Proof: stored.Proof}}, nil
 }

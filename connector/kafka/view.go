@@ -97,6 +97,9 @@ func (s *source) describe(ctx context.Context, v *view) error {
 		return err
 	}
 	identity := topic.TopicID[:]
+	if topic.TopicID == [16]byte{} { // Before Kafka 2.8 no topic has an id, and two must not share an archive.
+		identity = []byte(s.Topic.Name + " ")
+	}
 	if response.ClusterID != nil {
 		identity = append(identity, *response.ClusterID...)
 	}

@@ -24,6 +24,7 @@ type gate struct {
 	down, mute      atomic.Bool  // it hangs up; it never answers
 	fencings        atomic.Int64 // requests for a producer id
 	trap            atomic.Pointer[trap]
+	editor          atomic.Pointer[editor]
 }
 
 // A trap springs once, at the next request of a kind: before the broker has it,
@@ -32,6 +33,31 @@ type trap struct {
 	kind     kmsg.Key
 	answered bool
 	spring   func() bool
+}
+
+// An editor may change each answer. If it returns false the connection is cut instead.
+type editor func(kmsg.Response) bool
+
+func (g *gate) edit(e editor) { g.editor.Store(&e) }
+
+// edited returns the answer to pass on, or nil.
+func (g *gate) edited(request, response []byte) []byte {
+	edit := g.editor.Load()
+	if edit == nil {
+		return response
+	}
+	answer, head := kmsg.ResponseForKey(int16(binary.BigEndian.Uint16(request[4:]))), 8
+	if answer.SetVersion(int16(binary.BigEndian.Uint16(request[6:]))); answer.IsFlexible() && answer.Key() != kmsg.ApiVersions.Int16() {
+		head++ // for no tags
+	}
+	if answer.ReadFrom(response[head:]) != nil { // The broker does not have that version.
+		return response
+	} else if !(*edit)(answer) {
+		return nil
+	}
+	response = answer.AppendTo(bytes.Clone(response[:head]))
+	binary.BigEndian.PutUint32(response, uint32(len(response)-4))
+	return response
 }
 
 func newGate(t *testing.T) *gate {
@@ -85,6 +111,9 @@ func (g *gate) serve(client net.Conn) {
 		_, _ = broker.Write(request) // a failure shows in the read
 		response := readFrame(broker)
 		if response == nil || !g.passes(kind, true) {
+			return
+		}
+		if response = g.edited(request, response); response == nil {
 			return
 		}
 		_, _ = client.Write(bytes.ReplaceAll(response, onTheWire(g.broker), onTheWire(g.address)))
