@@ -57,7 +57,7 @@ type Auditable interface {
 
 // An Auditor is a sink that changes nothing. Its Open returns the cursor; it is
 // then given the rows before the cursor, from the first, and fails at a
-// difference. Its Commit fails if anything follows those rows.
+// difference. Its Commit fails if anything follows those rows. It is given restated rows only if it is a [Restater].
 type Auditor interface {
 	Sink
 	// Compared returns how many rows it found. Readers may have removed others.

@@ -48,9 +48,9 @@ func (p *parts) removed(part, last int64) error {
 	return nil
 }
 
-func (p *parts) notPublished(place string) error {
+func (s *SinkConfig) notPublished(place string) error {
 	return diag.New(diag.Failed, "%s is not what was published", place).
-		WithWay("write all of the output again", "move or delete "+p.Path.Written+", and run the pipeline")
+		WithWay("write all of the output again", "move or delete "+s.Path.Written+", and run the pipeline")
 }
 
 func (a *auditor) Open(_ context.Context, owner string, version int) (connector.Cursor, error) {

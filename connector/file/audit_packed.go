@@ -58,15 +58,12 @@ func (a *packedAuditor) Write(_ context.Context, batches []*vector.Batch, _ conn
 }
 
 func (a *packedAuditor) compare(want *vector.Batch, from int, count int64) error {
-	return a.file.each(count, func(found *vector.Batch) error {
-		for row := range found.Len {
-			if vector.CompareRows(found.Columns, row, want.Columns, from+row) != 0 {
-				return a.differs(a.file.at + int64(row))
-			}
-		}
-		from, a.compared = from+found.Len, a.compared+int64(found.Len)
-		return nil
-	})
+	before := a.file.at
+	same, err := a.file.compare(want, from, count)
+	if a.compared += same; err == nil && same < count {
+		return a.differs(before + same)
+	}
+	return err
 }
 
 func (a *packedAuditor) differs(rowsBefore int64) error {

@@ -49,6 +49,7 @@ var _ interface {
 	connector.Restater
 	connector.Vetter
 	connector.Adoptable
+	connector.Auditable
 	connector.Paced
 	connector.Lazy
 } = (*ObjectSink)(nil)

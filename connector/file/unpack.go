@@ -25,8 +25,13 @@ func (p *parts) unpack(name string, from int64) (*unpacker, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &unpacker{File: file, decoded: format.NewRows(p.Packed), at: from}
-	if err := u.open(p.Packer.Container()); err != nil {
+	return p.unpacker(file, from)
+}
+
+// unpacker takes the file over.
+func (s *SinkConfig) unpacker(file disk.File, from int64) (*unpacker, error) {
+	u := &unpacker{File: file, decoded: format.NewRows(s.Packed), at: from}
+	if err := u.open(s.Packer.Container()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return u, nil
@@ -77,4 +82,18 @@ func (u *unpacker) each(count int64, use func(*vector.Batch) error) error {
 		}
 	}
 	return nil
+}
+
+// compare returns how many of the next so many rows are those of a batch, before the first that is not.
+func (u *unpacker) compare(want *vector.Batch, from int, count int64) (same int64, _ error) {
+	differs := false
+	err := u.each(count, func(found *vector.Batch) error {
+		for row := 0; row < found.Len && !differs; row++ {
+			if differs = vector.CompareRows(found.Columns, row, want.Columns, from+int(same)) != 0; !differs {
+				same++
+			}
+		}
+		return nil
+	})
+	return same, err
 }

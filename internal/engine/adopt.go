@@ -144,23 +144,31 @@ func (o *owner) checkAdopted(ctx context.Context, p *Program, sink foreignSink) 
 	if err != nil || sink.Rows == 0 {
 		return err
 	}
-	// The marks of rows that were live are those of backfill now, so their bytes cannot be compared.
-	if auditable, readable := target.Sink.(connector.Auditable); readable && spec.marks == publish.NoMarks && feed.Lost == 0 {
-		publisher.Owner, target.Sink = sink.Owner, auditable.Auditor()
-		_, err := publisher.Audit(ctx, feed, target, func() bool { return true })
-		if difference, worded := errors.AsType[*diag.Error](err); worded {
-			return mismatch(cannotAdopt(sink.Sink, "%s", strings.Replace(difference.Message, "what was published", "what this SQL and input give", 1)))
+	proved := sink.Proof != 0 && sink.Rows > feed.Lost
+	if proved {
+		if same, err := publisher.EndsAt(feed, target, sink.Cursor); err != nil {
+			return err
+		} else if !same {
+			return mismatch(cannotAdopt(sink.Sink, "the last of the %d rows in %s is not what this SQL and input give", sink.Rows, spec.shown))
 		}
-		return err
 	}
-	if sink.Proof == 0 || sink.Rows <= feed.Lost {
-		o.config.Notify(fmt.Sprintf("of the rows in sink %s, only the number can be checked", sink.Sink))
+	// The marks of rows that were live are those of backfill now, and the record of the rows that a server refused is lost.
+	auditable, readable := target.Sink.(connector.Auditable)
+	if !readable || spec.marks == publish.PlainMarks || spec.remote && spec.setAside || feed.Lost > 0 {
+		checked := map[bool]string{false: "the number", true: "the number and the last"}[proved]
+		o.config.Notify(fmt.Sprintf("of the rows in sink %s, only %s can be checked", sink.Sink, checked))
 		return nil
 	}
-	if same, err := publisher.EndsAt(feed, target, sink.Cursor); err != nil || same {
+	publisher.Owner = sink.Owner
+	err = connector.Retry(ctx, o.health.of(p, "sink "+sink.Sink), func() error {
+		target.Sink = auditable.Auditor()
+		_, err := publisher.Audit(ctx, feed, target, func() bool { return true })
 		return err
+	})
+	if difference, worded := errors.AsType[*diag.Error](err); worded {
+		return mismatch(cannotAdopt(sink.Sink, "%s", strings.Replace(difference.Message, "what was published", "what this SQL and input give", 1)))
 	}
-	return mismatch(cannotAdopt(sink.Sink, "the last of the %d rows in %s is not what this SQL and input give", sink.Rows, spec.shown))
+	return err
 }
 
 // holdEffects records and holds all that have been computed, since the lost folder may have delivered any of them.

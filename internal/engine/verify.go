@@ -3,13 +3,16 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/pipeline"
+	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
 )
@@ -176,7 +179,7 @@ func (f *folder) oldestReplayable(e *view.Edition, latest *store.Step) (*store.C
 // audit compares a sink with its feed, if the version writes it and it can be read back, and returns how many rows it found.
 func (f *folder) audit(ctx context.Context, p *Program, e *view.Edition, sink string, latest *store.Step) (int64, error) {
 	o := f.Catalog().Current(sink)
-	if o == nil || o.Writer != e.Number || p.sink(sink).path == nil {
+	if o == nil || o.Writer != e.Number || o.Effect || p.lacking[sink] != nil {
 		return 0, nil
 	}
 	target, err := f.target(p, o, nil)
@@ -198,15 +201,34 @@ func (f *folder) audit(ctx context.Context, p *Program, e *view.Edition, sink st
 		}
 	}
 	publisher, err := f.publisher(ctx, o, nil, nil)
-	if err != nil {
+	if err != nil || p.sink(sink).remote && !f.tookAllAlike(publisher, feed, target) {
 		return 0, err
 	}
 	target.Sink = auditable.Auditor()
 	// The sink may hold more only if a process has published since the folder was read.
-	return publisher.Audit(ctx, feed, target, func() bool {
+	compared, err := publisher.Audit(ctx, feed, target, func() bool {
 		running := f.store.Running() || f.config.mirror != nil // its owner may be anywhere
 		history, err := e.History(e.Origin.Start)
 		catalog, failure := f.store.Catalog()
 		return !running && errors.Join(err, failure) == nil && history.Latest.Number == latest.Number && (catalog == nil || reflect.DeepEqual(catalog, f.Catalog()))
+	})
+	if outage, passing := errors.AsType[*connector.Unavailable](err); passing && ctx.Err() == nil {
+		f.config.Notify(fmt.Sprintf("sink %s is not compared: %s", sink, p.redact(outage)))
+		return 0, nil
+	}
+	return compared, err
+}
+
+// tookAllAlike reports whether a server has refused no row, and was given each with the target's key and schema.
+func (f *folder) tookAllAlike(publisher *publish.Publisher, feed publish.Feed, target *publish.Target) bool {
+	for range publisher.Home.Refused(publisher.Index) {
+		return false
+	}
+	return !slices.ContainsFunc(feed.Legs, func(leg store.Leg) bool {
+		if leg.Writer == publisher.Writer {
+			return false
+		}
+		writer, err := f.compileVersion(leg.Writer, nil)
+		return err != nil || writer.sink(publisher.Name).form != target.Form
 	})
 }

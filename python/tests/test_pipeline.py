@@ -1,6 +1,7 @@
 import json
 import os
 import threading
+import uuid
 from datetime import timedelta
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -121,3 +122,26 @@ def test_effects(pipeline):
         assert pipeline.effects.discard("mail", kind=["held", "missed"])["total"] == 1
         server.shutdown()
     assert received == [2]
+
+
+def test_a_lost_state_is_adopted(pipeline):
+    pipeline.run("caught-up")
+    append("3,1\n")
+    another = reprise.Pipeline("-fees.sql", state="another")
+    with pytest.raises(reprise.RefusedError, match="did not write"):
+        another.run("caught-up")
+    another.run("caught-up", adopt=True)
+    assert published().splitlines()[3:] == ["3,2.00"]
+
+
+def test_remote_state_and_shards(pipeline):
+    name = f"python-{uuid.uuid4()}"
+    remote = f"{os.environ['S3_URL']}/{name}"
+    sink = f"'kafka', brokers = '${{KAFKA_BROKERS}}', topic = '{name}'"
+    Path("-fees.sql").write_text(SQL.replace("'file', path = 'fees'", sink))
+    Path("-fixed.sql").write_text(Path("-fees.sql").read_text().replace("* 2", "* 3"))
+    first = reprise.Pipeline("-fees.sql", remote=remote)
+    assert first.run("caught-up", shards=2)["new_rows"] == 2
+    assert first.reprocess("-fixed.sql", shards=0)["caught_up"]
+    elsewhere = reprise.Pipeline("-fees.sql", state="elsewhere", remote=remote)
+    assert elsewhere.verify()["sinks"]["fees"]["compared_rows"] == 2
