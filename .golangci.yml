@@ -98,8 +98,10 @@ linters:
     #   console                    imports only the root and diag
     #   reprisetest*
     #   the root*, trial
+    #   query
     #   engine
-    #   control, correct, infer, why
+    #   endpoint
+    #   control, correct, infer, mirror, shard, why
     #   pipeline, publish, effect
     #   diff, source, view
     #   store
@@ -111,6 +113,7 @@ linters:
     #   function
     #   text
     #   vector*
+    #   secret
     #   disk, diag, work
     #   codec
     #
@@ -138,9 +141,15 @@ linters:
         root:
           files: [$all, &root "!${config-path}/*.go", *reprisetest, *cmd, *cli, *console]
           deny: [{pkg: github.com/reprise/reprise$, desc: *layout}]
+        query:
+          files: [$all, &query "!${config-path}/internal/query/**", *root]
+          deny: [{pkg: github.com/reprise/reprise/internal/query, desc: *layout}]
         engine:
-          files: [$all, &engine "!${config-path}/internal/engine/**", *reprisetest, *trial, *cmd, *root]
+          files: [$all, &engine "!${config-path}/internal/engine/**", *reprisetest, *trial, *cmd, *root, *query]
           deny: [{pkg: github.com/reprise/reprise/internal/engine, desc: *layout}]
+        endpoint:
+          files: [$all, &endpoint "!${config-path}/internal/endpoint/**", *query, *engine]
+          deny: [{pkg: github.com/reprise/reprise/internal/endpoint, desc: *layout}]
         infer:
           files: [$all, &infer "!${config-path}/internal/infer/**", *cmd, *root, *engine]
           deny: [{pkg: github.com/reprise/reprise/internal/infer, desc: *layout}]
@@ -232,6 +241,9 @@ linters:
                   *cmd, *infer, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text]
           deny: [{pkg: github.com/reprise/reprise/vector, desc: *layout}]
+        secret:
+          files: [$all, "!${config-path}/internal/secret/**", *root, *query, *engine, *endpoint]
+          deny: [{pkg: github.com/reprise/reprise/internal/secret, desc: *layout}]
         disk:
           files: [$all, &disk "!${config-path}/internal/disk/**", *reprisetest, *trial, *mirror,
                   *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,

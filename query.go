@@ -3,7 +3,8 @@ package reprise
 import (
 	"context"
 
-	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/internal/query"
+	"github.com/reprise/reprise/internal/secret"
 	"github.com/reprise/reprise/internal/sql/syntax"
 	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/vector"
@@ -12,28 +13,28 @@ import (
 // What one-off SQL is given, and what comes back.
 type (
 	// QueryOptions is how to run one-off SQL.
-	QueryOptions = engine.QueryOptions
+	QueryOptions = query.Options
 	// Follow says which input a query reads without end.
-	Follow = engine.Follow
+	Follow = query.Follow
 	// Result is the columns and the rows of a query. It is read once, by one goroutine, and any may close it.
-	Result = engine.Result
+	Result = query.Result
 	// Column is the name and the type of a column.
 	Column = vector.Field
 	// Batch is some rows, held by column.
 	Batch = vector.Batch
 	// BadRow is a row that a query set aside.
-	BadRow = engine.BadRow
+	BadRow = query.BadRow
 	// Standing is the rows of an updating result that have not been taken back.
-	Standing = engine.Standing
+	Standing = query.Standing
 	// Declared is a source, lookup or view of a session.
-	Declared = engine.Declared
+	Declared = query.Declared
 )
 
 // The values of [Follow].
 const (
-	FollowNothing = engine.FollowNothing // read a topic to its present end
-	FollowTopics  = engine.FollowTopics  // follow topics
-	FollowInput   = engine.FollowInput   // follow topics or, if the SQL names none, pipes, or else files
+	FollowNothing = query.FollowNothing // read a topic to its present end
+	FollowTopics  = query.FollowTopics  // follow topics
+	FollowInput   = query.FollowInput   // follow topics or, if the SQL names none, pipes, or else files
 )
 
 // MaxSQLBytes is the longest SQL that is read.
@@ -48,7 +49,7 @@ func Query(ctx context.Context, sql string, options QueryOptions) (*Result, erro
 
 // A Session runs one-off SQL, and remembers what that declares. The zero value is
 // ready. It is not safe for concurrent use.
-type Session struct{ session engine.Session }
+type Session struct{ session query.Session }
 
 // Query is like the function [Query], and can also read what earlier calls declared.
 // A CREATE statement replaces any earlier one of its name.
@@ -66,14 +67,14 @@ func (s *Session) Names(ctx context.Context, unfinished string) []string {
 }
 
 // Vocabulary returns the keywords of one-off SQL, in upper case, and its functions, in lower case.
-func Vocabulary() (keywords, functions []string) { return engine.Vocabulary() }
+func Vocabulary() (keywords, functions []string) { return query.Vocabulary() }
 
 // StatementEnd returns the length of SQL up to its first semicolon outside quotes and
 // comments, or 0 if there is none. Blank says that only space and comments come before that.
 func StatementEnd(sql string) (length int, blank bool) { return syntax.StatementEnd(sql) }
 
 // MaskSecrets returns SQL with stars for whatever looks like a password or a token.
-func MaskSecrets(sql string) string { return engine.MaskSecrets(sql) }
+func MaskSecrets(sql string) string { return secret.Mask(sql) }
 
 // AppendText appends a value of a batch that is not NULL, as a cast to VARCHAR gives it.
 func AppendText(dst []byte, b *Batch, column, row int) []byte {

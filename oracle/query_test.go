@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/internal/query"
 	"github.com/reprise/reprise/oracle"
 	"github.com/reprise/reprise/tests/cases"
 )
@@ -78,7 +79,7 @@ func compareQuery(t *testing.T, db *sql.DB, line string) {
 func queryLines(t *testing.T, sql string, config engine.Config, workers int) []string {
 	t.Helper()
 	var out strings.Builder
-	result, err := (&engine.Session{Config: config}).Query(t.Context(), sql, engine.QueryOptions{Workers: workers})
+	result, err := (&query.Session{Config: config}).Query(t.Context(), sql, query.Options{Workers: workers})
 	if err == nil {
 		err = result.WriteCSV(&out)
 	}

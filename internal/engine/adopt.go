@@ -86,10 +86,10 @@ func (o *owner) foreignSinks(ctx context.Context, p *Program) (foreign []foreign
 		case len(catalog.Versions) > 1:
 			return nil, cannotAdopt(spec.Name, "%s has versions of its own", o.config.State).WithWay("go on", "give an empty folder with --state")
 		case claim.Version != 1:
-			return nil, cannotAdopt(spec.Name, "%s has output of %s, and only what v1 began can be adopted", spec.shown, correct.VersionName(claim.Version)).
+			return nil, cannotAdopt(spec.Name, "%s has output of %s, and only what v1 began can be adopted", spec.Shown, correct.VersionName(claim.Version)).
 				WithWay("write anew", writeAnew)
 		case claim.Corrected:
-			return nil, cannotAdopt(spec.Name, "%s has been restated, or lacks rows that were pruned", spec.shown).WithWay("write anew", writeAnew)
+			return nil, cannotAdopt(spec.Name, "%s has been restated, or lacks rows that were pruned", spec.Shown).WithWay("write anew", writeAnew)
 		default:
 			foreign = append(foreign, foreignSink{store.Adopted{Sink: spec.Name, Owner: claim.Owner, Cursor: claim.Cursor}, target})
 		}
@@ -124,14 +124,14 @@ func (o *owner) checkAdopted(ctx context.Context, p *Program, sink foreignSink) 
 	}
 	mismatch := func(refusal *diag.Error) error {
 		cause := "the SQL, the input or a lookup is not what it was written from, or it has been corrected"
-		if spec.changelog != nil {
+		if spec.Changelog != nil {
 			cause += "; a changelog also has other rows if its input came bit by bit"
 		}
 		return refusal.WithHint("%s\nno sink has been changed", cause).
 			WithWay("try again", "restore those, and adopt with an empty state folder").WithWay("write anew", writeAnew)
 	}
 	if sink.Rows > feed.Rows() {
-		refusal := cannotAdopt(sink.Sink, "%s holds %d rows, and this SQL and input give only %d", spec.shown, sink.Rows, feed.Rows())
+		refusal := cannotAdopt(sink.Sink, "%s holds %d rows, and this SQL and input give only %d", spec.Shown, sink.Rows, feed.Rows())
 		if o.options.Until != source.End {
 			ending := o.options
 			ending.Until = source.End
@@ -149,12 +149,12 @@ func (o *owner) checkAdopted(ctx context.Context, p *Program, sink foreignSink) 
 		if same, err := publisher.EndsAt(feed, target, sink.Cursor); err != nil {
 			return err
 		} else if !same {
-			return mismatch(cannotAdopt(sink.Sink, "the last of the %d rows in %s is not what this SQL and input give", sink.Rows, spec.shown))
+			return mismatch(cannotAdopt(sink.Sink, "the last of the %d rows in %s is not what this SQL and input give", sink.Rows, spec.Shown))
 		}
 	}
 	// The marks of rows that were live are those of backfill now, and the record of the rows that a server refused is lost.
 	auditable, readable := target.Sink.(connector.Auditable)
-	if !readable || spec.marks == publish.PlainMarks || spec.remote && spec.setAside || feed.Lost > 0 {
+	if !readable || spec.Marks == publish.PlainMarks || spec.Remote && target.SetAside || feed.Lost > 0 {
 		checked := map[bool]string{false: "the number", true: "the number and the last"}[proved]
 		o.config.Notify(fmt.Sprintf("of the rows in sink %s, only %s can be checked", sink.Sink, checked))
 		return nil

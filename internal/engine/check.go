@@ -77,7 +77,7 @@ func (p *Program) Check() (*Check, error) {
 		check.Sinks[sink.Name] = checked
 	}
 	for _, s := range p.sources {
-		checked := CheckedSource{Path: s.shown, Topic: s.remote && s.custom == "", Connector: s.custom, Horizon: Horizon{Whole: true, Horizon: s.Option("horizon")}}
+		checked := CheckedSource{Path: s.Shown, Topic: s.Remote && s.Custom == "", Connector: s.Custom, Horizon: Horizon{Whole: true, Horizon: s.Option("horizon")}}
 		if status := live.Sources[s.Name]; status != nil {
 			checked.CorrectableBackTo, checked.Whole = status.CorrectableBackTo, status.Whole
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/reprise/reprise/internal/blob"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/function/custom"
 	"github.com/reprise/reprise/internal/mirror"
 )
@@ -100,14 +101,15 @@ type Config struct {
 // NewConfig returns one whose uses share their connections to the remote state.
 func NewConfig(options Options) Config { return Config{Options: options, buckets: &buckets{}} }
 
-func (c Config) withDefaults() (Config, error) {
+// WithDefaults checks a config, and fills in what it leaves out.
+func (c Config) WithDefaults() (Config, error) {
 	if c.Workers < 0 || c.Workers > MaxWorkers {
 		return c, diag.New(diag.Invalid, "the number of workers must be from 1 to %d", MaxWorkers)
 	}
 	if c.Memory < 0 || c.CheckpointInterval < 0 {
 		return c, diag.New(diag.Invalid, "neither the memory nor the checkpoint interval can be negative")
 	}
-	if err := checkConnectors(c.Connectors); err != nil {
+	if err := endpoint.CheckConnectors(c.Connectors); err != nil {
 		return c, err
 	}
 	c.State, c.buckets = cmp.Or(c.State, DefaultState), cmp.Or(c.buckets, &buckets{})
@@ -141,6 +143,9 @@ func (c Config) withDefaults() (Config, error) {
 	c.functions, err = catalogOf(c.Functions)
 	return c, err
 }
+
+// Catalog returns the Functions of a config that has its defaults.
+func (c Config) Catalog() custom.Catalog { return c.functions }
 
 // Notify tells of something that needs attention.
 func (c Config) Notify(message string) { c.Logger.Warn(message) }

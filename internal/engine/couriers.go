@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/effect"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/publish"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/work"
@@ -21,13 +22,6 @@ type courier struct {
 	done                     chan struct{} // closed once it has ended
 }
 
-// How many rows a sink is given at a time: one block for each worker to encode,
-// or enough to outweigh the cost of a transaction.
-const (
-	localWriteRows  = 4 << 10
-	remoteWriteRows = 128 << 10
-)
-
 // target returns an outlet's sink as a program configures it. Only an effect needs the ledger.
 func (f *folder) target(p *Program, o *store.Outlet, ledger *effect.Ledger) (*publish.Target, error) {
 	home, index, err := f.home(o)
@@ -37,15 +31,13 @@ func (f *folder) target(p *Program, o *store.Outlet, ledger *effect.Ledger) (*pu
 	if err != nil {
 		return nil, err
 	}
-	spec, writeRows := p.sink(o.Sink), localWriteRows*f.config.Workers
-	if spec.remote && spec.custom == "" { // rows as Go values take much more room
-		writeRows = remoteWriteRows
-	}
-	return &publish.Target{
-		Sink: spec.connect(surroundings{Config: f.config, version: home, index: index, beside: o.Beside, ledger: ledger, schemas: f.schemas}), Form: spec.form,
-		Columns: spec.Columns, Marks: spec.marks, Changelog: spec.changelog,
-		WriteRows: writeRows, SetAside: spec.setAside, Transactional: spec.remote || spec.inS3() || spec.Effect,
-	}, nil
+	with := f.config.sinkSurroundings(home, index)
+	with.Beside, with.Ledger, with.Schemas = o.Beside, ledger, f.schemas
+	return p.sink(o.Sink).Target(with), nil
+}
+
+func (c Config) sinkSurroundings(home *store.Version, index int) endpoint.SinkSurroundings {
+	return endpoint.SinkSurroundings{Workers: c.Workers, Files: c.Files, Stdout: c.Stdout, Version: home, Index: index}
 }
 
 // publisher returns one for an outlet, given what returns any version's program.
@@ -97,7 +89,7 @@ func (s *shift) courier(o *store.Outlet) (*courier, error) {
 	}
 	c := &courier{
 		Courier: &correct.Courier{Book: s.Book, Sink: o.Sink, Number: o.Number, Publisher: publisher, Predecessor: s.newPublisher},
-		blocks:  (p.sink(o.Sink).path == nil || p.sink(o.Sink).inS3()) && !o.Effect, records: o.Effect, done: make(chan struct{}),
+		blocks:  (p.sink(o.Sink).Path == nil || p.sink(o.Sink).InS3()) && !o.Effect, records: o.Effect, done: make(chan struct{}),
 	}
 	s.locked(func() { s.couriers[key] = c })
 	return c, nil

@@ -50,9 +50,9 @@ func (s *shift) startDispatchers(catalog *store.Catalog) error {
 			s.health.of(p, "effect "+o.Sink)(err)
 			continue
 		}
-		spec, c := p.sink(o.Sink).effect, s.courierOf(o)
+		spec, c := p.sink(o.Sink).Delivery, s.courierOf(o)
 		dispatching, drain := spec.Dispatching, make(chan struct{})
-		dispatching.Receiver, dispatching.Health, s.dispatchers[o.Sink] = spec.receiver(), s.health.of(p, "effect "+o.Sink), true
+		dispatching.Receiver, dispatching.Health, s.dispatchers[o.Sink] = spec.NewReceiver(), s.health.of(p, "effect "+o.Sink), true
 		if s.config.mirror != nil {
 			dispatching.Receiver = confirmedReceiver{dispatching.Receiver, s.config.mirror}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
@@ -61,24 +62,24 @@ func (o *owner) draft(ctx context.Context, p *Program, request reprocessRequest)
 		return nil, err
 	}
 	d.edition = view.NewEdition(o.store.Version(number), p.definition, origin, p.plan)
-	d.config = p.pipelineConfig(o.store, d.edition, RunOptions{}, o.surroundings(p, number, true))
+	d.config = p.pipelineConfig(o.store, d.edition, RunOptions{}, o.config, o.surroundings(p, number, true))
 	return d, nil
 }
 
-func (d *draft) close() { _ = closeSources(d.config.Input.Sources) } // they were only read
+func (d *draft) close() { _ = source.CloseAll(d.config.Input.Sources) } // they were only read
 
 // sourceLineage returns that of the live version's source which is the same input, or a new one.
-func (d *draft) sourceLineage(s *sourceSpec, taken []string, number int) string {
+func (d *draft) sourceLineage(s *endpoint.Source, taken []string, number int) string {
 	kin := -1
 	for i, old := range d.old.sources {
-		if old.address == s.address && old.start == s.start && !slices.Contains(taken, d.past.Live.Origin.Sources[i]) && (kin < 0 || old.Name == s.Name) {
+		if old.Address == s.Address && old.Start == s.Start && !slices.Contains(taken, d.past.Live.Origin.Sources[i]) && (kin < 0 || old.Name == s.Name) {
 			kin = i
 		}
 	}
 	if kin >= 0 {
 		return d.past.Live.Origin.Sources[kin]
 	}
-	d.notes = append(d.notes, fmt.Sprintf("%s does not read %s as source %s does, so that is read from its start", correct.VersionName(d.past.Live.Number), s.shown, s.Name))
+	d.notes = append(d.notes, fmt.Sprintf("%s does not read %s as source %s does, so that is read from its start", correct.VersionName(d.past.Live.Number), s.Shown, s.Name))
 	return view.Lineage(s.Name, number)
 }
 
@@ -87,11 +88,11 @@ func (d *draft) readLookups(origin *store.Origin, number int) error {
 	d.contents, d.digests = make([][]byte, len(d.next.lookups)), make([]string, len(d.next.lookups))
 	for i, l := range d.next.lookups {
 		lineage := view.Lineage(l.Name, number)
-		kin := slices.IndexFunc(d.old.lookups, func(old *lookupSpec) bool { return old.address == l.address && old.Name == l.Name })
+		kin := slices.IndexFunc(d.old.lookups, func(old *endpoint.Lookup) bool { return old.Address == l.Address && old.Name == l.Name })
 		switch {
 		case kin < 0:
-			d.notes = append(d.notes, fmt.Sprintf("lookup %s is used as %s is now, because it has no earlier copy", l.Name, l.shown))
-		case !l.remote || copyServes(d.old.lookups[kin], l):
+			d.notes = append(d.notes, fmt.Sprintf("lookup %s is used as %s is now, because it has no earlier copy", l.Name, l.Shown))
+		case !l.Remote || copyServes(d.old.lookups[kin], l):
 			lineage = d.past.Live.Origin.Lookups[kin]
 		case !origin.CurrentLookups:
 			retry := d.request.ReprocessOptions
@@ -102,9 +103,9 @@ func (d *draft) readLookups(origin *store.Origin, number int) error {
 		if origin.Lookups = append(origin.Lookups, lineage); kin >= 0 && !origin.CurrentLookups {
 			continue
 		}
-		contents, err := l.read(d.ctx)
+		contents, err := l.Read(d.ctx)
 		if err == nil {
-			err = l.checkStart(contents)
+			err = l.CheckStart(contents)
 		}
 		if err != nil {
 			return err
@@ -115,7 +116,7 @@ func (d *draft) readLookups(origin *store.Origin, number int) error {
 }
 
 // copyServes reports whether a copy of a table that was made for one lookup has all that another reads.
-func copyServes(made, reader *lookupSpec) bool {
+func copyServes(made, reader *endpoint.Lookup) bool {
 	return !slices.ContainsFunc(reader.Stored, func(column vector.Field) bool {
 		at := view.Find(made.Stored, column.Name)
 		return column.Type.Kind != vector.Null && (at == nil || made.Stored[at[0]].Type.Kind == vector.Null)
@@ -184,7 +185,7 @@ func (d *draft) since() (int64, error) {
 	} else if micros, isTime := text.ParseTimestamp(since); isTime && micros != vector.MinTime {
 		return micros, nil
 	}
-	if micros, isLength := parseDuration(strings.TrimSuffix(since, " ago")); isLength {
+	if micros, isLength := endpoint.ParseDuration(strings.TrimSuffix(since, " ago")); isLength {
 		_, latest := correct.Span(d.past.At)
 		return vector.Shift(min(latest, d.Now().UnixMicro()), -micros), nil
 	}
@@ -302,8 +303,8 @@ func (d *draft) try(input source.Config) error {
 			contents, err = d.store.Lookup(start.Lookups[i])
 		}
 		if err == nil {
-			if _, err = l.decode(contents); err == nil {
-				err = l.checkStart(contents)
+			if _, err = l.Decode(contents); err == nil {
+				err = l.CheckStart(contents)
 			}
 		}
 		if err != nil && d.digests[i] == "" {

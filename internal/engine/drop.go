@@ -103,13 +103,13 @@ func (o *owner) removals(ctx context.Context, dropping *Dropping, outlets []stor
 		swapper, removable := target.Sink.(connector.Swapper)
 		if removable = removable && current != nil; removable {
 			successor, err := o.destination(current.Writer, outlet.Sink)
-			removable = err == nil && successor.Address == spec.address
+			removable = err == nil && successor.Address == spec.Address
 		}
 		if !removable {
-			dropping.Leaves = append(dropping.Leaves, spec.outletName(&outlet))
+			dropping.Leaves = append(dropping.Leaves, spec.OutletName(&outlet))
 			continue
 		}
-		dropping.Removes = append(dropping.Removes, spec.versionedName(outlet.Number))
+		dropping.Removes = append(dropping.Removes, spec.VersionedName(outlet.Number))
 		removals = append(removals, func() error { return swapper.Drop(ctx, o.store.Writer(outlet.Sink).Owner, outlet.Number) })
 	}
 	return removals, nil

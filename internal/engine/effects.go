@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/effect"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/format"
 	jsonformat "github.com/reprise/reprise/internal/format/json"
@@ -316,7 +317,7 @@ func (o *owner) decideEffect(ctx context.Context, ledger *effect.Ledger, outlet 
 	if err != nil {
 		return err
 	}
-	var spec *effectSpec
+	var spec *endpoint.Delivery
 	if releases {
 		p, err := o.program(outlet.Writer)
 		if err == nil {
@@ -325,7 +326,7 @@ func (o *owner) decideEffect(ctx context.Context, ledger *effect.Ledger, outlet 
 		if err != nil {
 			return err
 		}
-		spec = p.sink(name).effect
+		spec = p.sink(name).Delivery
 		d.Rates[name] = spec.Rate
 	}
 	var counts map[effect.Kind]int64
@@ -334,11 +335,11 @@ func (o *owner) decideEffect(ctx context.Context, ledger *effect.Ledger, outlet 
 		counts, d.Cursors[name], err = ledger.Count(ctx, selection)
 	case selection.Before == 0: // there was nothing to show
 	case releases:
-		counts, err = ledger.Release(ctx, selection, spec.amendments)
+		counts, err = ledger.Release(ctx, selection, spec.Amendments)
 	default:
 		counts, err = ledger.Discard(ctx, selection)
 	}
-	if releases && !spec.amendments {
+	if releases && !spec.Amendments {
 		d.Unamendable[name] = counts[effect.Changed] + counts[effect.Wrong]
 		delete(counts, effect.Changed)
 		delete(counts, effect.Wrong)

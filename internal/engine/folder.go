@@ -10,6 +10,7 @@ import (
 	"github.com/reprise/reprise/connector/registry"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/secret"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
@@ -148,7 +149,7 @@ func (f *folder) compileVersion(number int, donors []*Program) (*Program, error)
 		return nil, err
 	}
 	var lenders []lender
-	if strings.Contains(e.Definition.SQL, mask) {
+	if strings.Contains(e.Definition.SQL, secret.Stars) {
 		lenders = append(lenders, lenderAt(e.Definition.Path, f.config.functions.Pinned(e.Definition.Functions)))
 		for _, donor := range donors {
 			lenders = append(lenders, donor.lender)

@@ -40,6 +40,12 @@ func (h *health) of(p *Program, subject string) connector.Health {
 	return func(problem error) { h.set(subject, p.redact(problem)) }
 }
 
+// Outages returns what tells of a subject's outages in the log alone.
+func (c Config) Outages(subject string) connector.Health {
+	h := &health{config: c}
+	return func(problem error) { h.set(subject, problem) }
+}
+
 func (h *health) set(subject string, problem error) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()

@@ -9,8 +9,6 @@ import (
 	"github.com/reprise/reprise/internal/store"
 )
 
-const optionsSubject = "the options of %s %s"
-
 // changes lists, for people, how the meaning of one definition differs from
 // that of an earlier one.
 func changes(before, after *store.Definition) []string {

@@ -279,7 +279,7 @@ func (o *owner) prune(s *shift) {
 		return
 	}
 	for _, source := range live.sources {
-		retention.Horizons = append(retention.Horizons, source.horizon)
+		retention.Horizons = append(retention.Horizons, source.Horizon)
 	}
 	needed, err := o.Prune(retention)
 	if needed != nil {

@@ -3,16 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/pipeline"
+	"github.com/reprise/reprise/internal/secret"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/sql/syntax"
@@ -27,13 +26,12 @@ type Program struct {
 	name       string // of the file, as the user gave it
 	plan       *plan.Pipeline
 	definition *store.Definition
-	sources    []*sourceSpec
-	lookups    []*lookupSpec
-	sinks      []*sinkSpec
+	sources    []*endpoint.Source
+	lookups    []*endpoint.Lookup
+	sinks      []*endpoint.Sink
 	lender     lender
 	lacking    map[string]error // what cannot be connected to, for want of a secret or a connector
-	stored     bool             // it is a version from a state folder
-	hidden     []string         // pairs of what errors must not show, and what stands for it
+	secrets    secret.List
 }
 
 // Load reads and plans a SQL file. It touches nothing else.
@@ -93,7 +91,7 @@ func locate(d *store.Definition, state string) (err error) {
 
 // readSQL reads enough of a file for the parser to refuse one that is too long.
 func readSQL(path string) (string, error) {
-	sql, err := readAtMost(path, syntax.MaxFileSize+1)
+	sql, err := endpoint.ReadAtMost(path, syntax.MaxFileSize+1)
 	if err != nil {
 		return "", diag.New(diag.Invalid, "cannot read the SQL: %w", err)
 	}
@@ -103,13 +101,12 @@ func readSQL(path string) (string, error) {
 // compile plans a definition's SQL, and works out its meaning anew. Lenders
 // supply the secrets that were masked when it was stored.
 func compile(name string, d *store.Definition, config Config, lenders []lender) (_ *Program, err error) {
-	config, err = config.withDefaults()
+	config, err = config.WithDefaults()
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{config: config, name: name, definition: &store.Definition{Path: d.Path, Files: slices.Clone(d.Files), Shards: d.Shards}, lacking: map[string]error{}}
-	p.stored = len(d.Meaning) > 0
-	p.hideSecrets(d.SQL)
+	p := &Program{config: config, name: name, definition: &store.Definition{Path: d.Path, Shards: d.Shards}, lacking: map[string]error{}}
+	p.secrets.AddFrom(d.SQL)
 	defer func() { err = p.redact(err) }()
 	if p.plan, err = planOf(name, d.SQL, config.functions.Pinned(d.Functions)...); err != nil {
 		return nil, err
@@ -118,61 +115,38 @@ func compile(name string, d *store.Definition, config Config, lenders []lender) 
 	p.borrowSecrets(lenders)
 	meaning := p.plan.Meaning()
 	p.definition.SQL, p.definition.Functions = conceal(d.SQL, meaning, p.plan.Functions...), p.plan.Functions.Signatures()
-	if p.sources, err = configureAll(p, meaning, p.plan.Sources, configureSource); err != nil {
+	scope := &endpoint.Scope{
+		SQLPath: d.Path, LookupEnv: config.LookupEnv, Connectors: config.Connectors, Stored: len(d.Meaning) > 0, Idle: config.idle, Rehearsal: config.Rehearsal,
+		Files: slices.Clone(d.Files), Secrets: &p.secrets, Meaning: meaning, Lacking: p.lacking,
+	}
+	if p.sources, err = endpoint.Each(p.plan.Sources, scope.Source); err != nil {
 		return nil, err
 	}
-	if p.lookups, err = configureAll(p, meaning, p.plan.Lookups, configureLookup); err != nil {
+	if p.lookups, err = endpoint.Each(p.plan.Lookups, scope.Lookup); err != nil {
 		return nil, err
 	}
-	configure := configureSink
-	if config.Rehearsal {
-		configure = p.rehearse()
-	}
-	if p.sinks, err = configureAll(p, meaning, p.plan.Sinks, configure); err != nil {
+	if p.sinks, err = endpoint.Each(p.plan.Sinks, scope.Sink); err != nil {
 		return nil, err
 	}
+	p.definition.Files = scope.Files
 	for _, subject := range slices.Sorted(maps.Keys(meaning)) {
 		p.definition.Meaning = append(p.definition.Meaning, store.Meaning{Subject: subject, Text: meaning[subject]})
 	}
 	for _, sink := range p.sinks {
-		p.definition.Keys = append(p.definition.Keys, sink.key)
+		p.definition.Keys = append(p.definition.Keys, sink.Key)
 	}
 	return p, p.checkPlaces()
 }
 
-type declared interface {
-	Declared() plan.Declaration
-	Kind() string
-}
-
-// configureAll reads the options of each declaration, and adds to meaning the
-// ones that results depend on.
-func configureAll[D declared, S any](
-	p *Program, meaning map[string]string, declared []D, configure func(D, *options) (S, error),
-) ([]S, error) {
-	var specs []S
-	for _, d := range declared {
-		o := &options{Declaration: d.Declared(), kind: d.Kind(), sqlPath: p.definition.Path, lookupEnv: p.config.LookupEnv, files: &p.definition.Files, program: p}
-		p.noteSecrets(o)
-		spec, err := configure(d, o)
-		if err != nil {
-			return nil, err
-		}
-		specs, meaning[fmt.Sprintf(optionsSubject, o.kind, o.Name)] = append(specs, spec), strings.Join(o.meaning, "\n")
-	}
-	return specs, nil
-}
-
 // pipelineConfig returns how to run the program as a version in a store. Its
 // sources must be closed.
-func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOptions, with surroundings) pipeline.Config {
-	c := with.Config
-	with.reader = e.Number
+func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOptions, c Config, with endpoint.SourceSurroundings) pipeline.Config {
+	with.Version, with.Workers, with.Notify = e.Number, c.Workers, c.Notify
 	input := source.Config{
 		Until: options.Until, AcceptGap: options.AcceptGap, Command: p.runCommand(options), Now: c.Now, Notify: c.Notify,
 		Workers: c.Workers, ChunkBytes: c.ChunkBytes, StepBytes: c.StepBytes, ByDay: p.plan.Remembers(),
 		CheckStart: func(ctx context.Context, index int, start source.Start) error {
-			return p.sources[index].checkStart(ctx, with, start)
+			return p.sources[index].CheckStart(ctx, with, start)
 		},
 	}
 	config := pipeline.Config{
@@ -184,14 +158,14 @@ func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOpt
 			if err != nil {
 				return nil, err
 			}
-			return p.lookups[lookup].decode(contents)
+			return p.lookups[lookup].Decode(contents)
 		},
 	}
 	groups := groupSources(p.plan)
 	for i, spec := range p.sources {
-		config.Input.Sources, config.Policies = append(config.Input.Sources, spec.open(with)), append(config.Policies, spec.policy)
+		config.Input.Sources, config.Policies = append(config.Input.Sources, spec.Open(with)), append(config.Policies, spec.Policy)
 		config.Input.Sources[i].Group = groups[spec.Source]
-		config.Horizon = max(config.Horizon, cmp.Or(spec.horizon, correct.NoHorizon))
+		config.Horizon = max(config.Horizon, cmp.Or(spec.Horizon, correct.NoHorizon))
 	}
 	for _, beginning := range e.Origin.Sinks {
 		config.Since = append(config.Since, beginning.Cut)
@@ -199,18 +173,48 @@ func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOpt
 	return config
 }
 
-// checkStart stops a source whose records lack a column that is used.
-func (s *sourceSpec) checkStart(ctx context.Context, with surroundings, start source.Start) error {
-	if s.registered != nil {
-		return s.checkSchemas(ctx, with, start.First)
+// checkPlaces refuses output that would be mixed with other output, and sources
+// that would read what is not input.
+func (p *Program) checkPlaces() error {
+	state, err := filepath.Abs(p.config.State)
+	if err != nil {
+		return err
 	}
-	search := s.searchKeys(s.neededInValues(), start.All, s.rowIn, searchBytes)
-	return search.judge("source "+s.Name, start.Complete, with.Notify)
+	for i, sink := range p.sinks {
+		if sink.Address == state {
+			return diag.At(sink.Span, "sink %s would write to the state folder %s", sink.Name, p.config.State).WithHint("put the state elsewhere with --state")
+		}
+		for _, other := range p.sinks[:i] {
+			if sink.Address == other.Address {
+				return diag.At(sink.Span, "sinks %s and %s write to the same place", other.Name, sink.Name).WithHint("give each a path, topic or table of its own")
+			}
+		}
+		for _, s := range p.sources {
+			if sink.Feeds(s) {
+				return diag.At(sink.Span, "source %s would read what sink %s writes", s.Name, sink.Name).
+					WithHint("move the sink out of %s; to build on a sink's rows, name it in FROM", s.Shown)
+			}
+		}
+	}
+	for _, s := range p.sources {
+		switch {
+		case s.Path == nil:
+		case s.Path.Covers(p.definition.Path):
+			return diag.At(s.Span, "source %s would read %s itself", s.Name, p.name).WithHint("narrow its path to the input, as in path = '*.jsonl'")
+		case s.Path.Covers(filepath.Join(state, "identity")):
+			return diag.At(s.Span, "source %s would read the state folder %s", s.Name, p.config.State).WithHint("put the state elsewhere with --state")
+		}
+	}
+	return nil
 }
 
-func closeSources(sources []*source.Source) (err error) {
-	for _, s := range sources {
-		err = errors.Join(err, s.Connector.Close())
-	}
-	return err
+func (p *Program) sink(name string) *endpoint.Sink {
+	return p.sinks[slices.IndexFunc(p.sinks, func(s *endpoint.Sink) bool { return s.Name == name })]
 }
+
+// registers reports whether the program has a sink of this name whose schemas go to a registry.
+func (p *Program) registers(sink string) bool {
+	return slices.ContainsFunc(p.sinks, func(s *endpoint.Sink) bool { return s.Name == sink && s.Registers() })
+}
+
+func (p *Program) redact(err error) error { return p.secrets.Redact(err) }

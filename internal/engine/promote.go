@@ -10,6 +10,7 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/vector"
 )
@@ -300,10 +301,10 @@ func (o *owner) destination(version int, sink string) (correct.Destination, erro
 		return correct.Destination{}, err
 	}
 	// Only its connector knows where a sink is.
-	if absent, ok := errors.AsType[*absence](p.lacking[sink]); ok && !p.sink(sink).Effect {
+	if absent, ok := errors.AsType[*endpoint.Absence](p.lacking[sink]); ok && !p.sink(sink).Effect {
 		return correct.Destination{}, absent
 	}
-	return p.sink(sink).destination, nil
+	return p.sink(sink).Destination, nil
 }
 
 func (o *owner) describePromotion(from, to int, p *Program, switches []correct.Switch) *Promotion {
@@ -316,14 +317,14 @@ func (o *owner) describePromotion(from, to int, p *Program, switches []correct.S
 		described := &SinkSwitch{Policy: string(s.Policy), Rate: s.Outlet.Rate}
 		var place string
 		if s.Policy != "" {
-			place = p.sink(s.Sink).outletName(s.Outlet)
+			place = p.sink(s.Sink).OutletName(s.Outlet)
 		}
 		switch {
 		case s.Policy == "":
 			described.Action, described.Rate = "it gets no more results, and its output stays", 0
 		case s.Policy == correct.Swap && s.Shown == 0:
 			described.Action = fmt.Sprintf("%s gets the whole result of %s", place, promotion.To)
-		case s.Policy == correct.Swap && !p.sink(s.Sink).destination.Inherits:
+		case s.Policy == correct.Swap && !p.sink(s.Sink).Destination.Inherits:
 			described.Action = fmt.Sprintf("%s gets the whole result of %s; the old topic then gets no more, so move its consumers over", place, promotion.To)
 		case s.Policy == correct.Swap:
 			described.Action = fmt.Sprintf("%s gets the whole result of %s, and then its readers see that at one instant", place, promotion.To)

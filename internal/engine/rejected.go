@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
 	"github.com/reprise/reprise/vector"
@@ -69,7 +70,7 @@ func describeRejected(e *view.Edition, at *store.Step, row *store.Rejected) *Rej
 	if row.Partition >= 0 {
 		r.File, r.Line, r.Offset = at.Sources[row.Source].Partitions[row.Partition].Name, row.Line, &row.Offset
 	}
-	if end := strings.LastIndexByte(r.File, '['); end >= 0 && isTopic(e.Plan.Sources[row.Source]) {
+	if end := strings.LastIndexByte(r.File, '['); end >= 0 && endpoint.IsTopic(e.Plan.Sources[row.Source]) {
 		r.File, r.Topic, r.Partition = "", r.File[:end], &row.Partition
 	}
 	if !utf8.Valid(row.Raw) {

@@ -117,7 +117,7 @@ func (c Config) forReading() (Config, error) {
 	if c.mirror != nil && c.mirror.Epoch() == 0 {
 		return c, c.mirror.Refresh()
 	}
-	c, err := c.withDefaults()
+	c, err := c.WithDefaults()
 	if err == nil {
 		c, _, err = c.viewed(mirror.Config{Patience: readingPatience})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/secret"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/work"
 )
@@ -108,7 +109,7 @@ func ReprocessSQL(ctx context.Context, config Config, path, sql string, options 
 	}
 	defer c.close(&err)
 	request := reprocessRequest{ReprocessOptions: options, Name: path, Path: definition.Path, SQL: definition.SQL, Variables: map[string]string{}}
-	for _, match := range variable.FindAllStringSubmatch(definition.SQL, -1) {
+	for _, match := range secret.Variable.FindAllStringSubmatch(definition.SQL, -1) {
 		if value, set := c.config.LookupEnv(match[1]); set {
 			request.Variables[match[1]] = value
 		}
@@ -144,7 +145,7 @@ func withoutSecrets(arguments json.RawMessage, config Config) (json.RawMessage, 
 	if err != nil {
 		return nil, err
 	} else if p.definition.SQL != request.SQL {
-		before, _, _ := strings.Cut(p.definition.SQL, mask)
+		before, _, _ := strings.Cut(p.definition.SQL, secret.Stars)
 		return nil, diag.New(diag.Invalid, "line %d of %s has a secret written in it, which would pass through Kafka to the members", 1+strings.Count(before, "\n"), request.Name).
 			WithHint("a webhook's headers, and the path of its url, count as secrets").
 			WithWay("go on", "write ${NAME} in its place, and give every member that variable")

@@ -11,6 +11,8 @@ import (
 	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/disk"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
@@ -88,7 +90,7 @@ func (s *Summary) SetAside() int64 { return s.NewLateRows + s.NewBadRows + s.New
 
 // UsesStdout reports whether a sink writes to standard output.
 func (p *Program) UsesStdout() bool {
-	return slices.ContainsFunc(p.sinks, func(s *sinkSpec) bool { return s.address == standardOutput })
+	return slices.ContainsFunc(p.sinks, (*endpoint.Sink).IsStdout)
 }
 
 // Run runs the program, or resumes it. Cancelling ctx is a clean stop, and no error.
@@ -215,10 +217,10 @@ func (p *Program) compareFirst(s *store.Store) ([]string, error) {
 	}
 	version := s.Version(1)
 	for i, spec := range p.sinks {
-		if spec.path == nil {
+		if spec.Path == nil {
 			continue
 		}
-		if sink, ok := spec.connect(surroundings{Config: p.config, version: version, index: i}).(*file.Sink); ok {
+		if sink, ok := spec.Target(p.config.sinkSurroundings(version, i)).Sink.(*file.Sink); ok {
 			if err := sink.Discard(s.Writer(spec.Name).Owner, version.Number); err != nil {
 				return nil, err
 			}
@@ -294,4 +296,19 @@ func (o *owner) markReported(version int) error {
 	}
 	_, err = o.store.Version(version).Report(totals)
 	return err
+}
+
+// forgetSchemas removes the pins of a folder whose only version has read no row.
+// Nothing depends on them, and they may be why it could not start.
+func forgetSchemas(s *store.Store, config Config) error {
+	if _, err := config.Files.Stat(s.SchemasPath()); err != nil {
+		return nil
+	}
+	if history, err := s.Version(1).History(&store.Step{}); err != nil || hasBegun(history.Latest) {
+		return err
+	}
+	if err := config.Files.RemoveAll(s.SchemasPath()); err != nil {
+		return err
+	}
+	return disk.SyncFolder(config.Files, config.State)
 }

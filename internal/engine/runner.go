@@ -11,6 +11,7 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/shard"
 	"github.com/reprise/reprise/internal/source"
@@ -163,11 +164,11 @@ func (r *runner) recover() error {
 	if err := r.define(e); err != nil {
 		return err
 	}
-	if r.writer, err = e.NewWriter(r.latest, !slices.ContainsFunc(r.sources, func(s *sourceSpec) bool { return s.horizon == correct.NoHorizon })); err != nil {
+	if r.writer, err = e.NewWriter(r.latest, !slices.ContainsFunc(r.sources, func(s *endpoint.Source) bool { return s.Horizon == correct.NoHorizon })); err != nil {
 		return err
 	}
 	r.writer.Recordings = o.recordings
-	if slices.ContainsFunc(r.sources, func(s *sourceSpec) bool { return s.remote }) {
+	if slices.ContainsFunc(r.sources, func(s *endpoint.Source) bool { return s.Remote }) {
 		r.writer.SyncInput = o.archive.Sync
 	}
 	return nil
@@ -186,7 +187,7 @@ func (r *runner) callCrew(config *pipeline.Config) error {
 }
 
 func (r *runner) configure(e *view.Edition) (config pipeline.Config, err error) {
-	o, with := r.owner, r.owner.surroundings(r.Program, r.version, r.follows)
+	o, c, with := r.owner, r.owner.config, r.owner.surroundings(r.Program, r.version, r.follows)
 	// A regrouping keeps the copies that were chosen, which no step may have journalled yet.
 	if !r.follows && r.pins.current() == nil {
 		var pinned []string
@@ -201,18 +202,18 @@ func (r *runner) configure(e *view.Edition) (config pipeline.Config, err error) 
 		o.locked(func() { o.begun = true })
 	} else if r.follows && o.online && r.version != o.Catalog().Live && !r.final() {
 		// The live version has priority: half of the cores, in small steps, leave it room at any instant.
-		with.Workers, with.StepBytes = max(with.Workers/2, 1), min(with.StepBytes, followerStepBytes*max(with.Workers/2, 1))
-		r.pace = newPace(with.Workers, o.liveRows())
+		c.Workers, c.StepBytes = max(c.Workers/2, 1), min(c.StepBytes, followerStepBytes*max(c.Workers/2, 1))
+		r.pace = newPace(c.Workers, o.liveRows())
 	}
 	if slices.ContainsFunc(e.Shapes, func(s *view.Shape) bool { return s.Sink.Effect && s.Source != nil }) {
 		// Any row may become an effect, and the ledger is far slower than the steps. Large ones would only take memory.
-		with.StepBytes = min(with.StepBytes, minStepBytes)
+		c.StepBytes = min(c.StepBytes, minStepBytes)
 	}
 	if r.records() {
-		with.StepBytes = min(with.StepBytes, callingStepBytes)
+		c.StepBytes = min(c.StepBytes, callingStepBytes)
 	}
-	config = r.pipelineConfig(o.store, e, r.options, with)
-	config.Calling, config.StateBytes = r.calling(with.healthOf), &r.stateBytes
+	config = r.pipelineConfig(o.store, e, r.options, c, with)
+	config.Calling, config.StateBytes = r.calling(with.HealthOf), &r.stateBytes
 	r.opened, config.Committed, config.Checkpointed = config.Input.Sources, r.committed, r.checkpoint
 	config.PrunedStep = func() int64 { return o.Catalog().Entry(r.version).PrunedStep }
 	if !r.follows {
@@ -229,12 +230,12 @@ func (r *runner) configure(e *view.Edition) (config pipeline.Config, err error) 
 }
 
 // surroundings returns those of a version's sources. Only the live one reports its progress to them.
-func (o *owner) surroundings(p *Program, version int, follows bool) surroundings {
+func (o *owner) surroundings(p *Program, version int, follows bool) endpoint.SourceSurroundings {
 	suffix := ""
 	if follows {
 		suffix = " of " + correct.VersionName(version)
 	}
-	return surroundings{Config: o.config, archive: o.archive, schemas: o.schemas, follows: follows, shared: p.definition.Shards > 0, healthOf: func(subject string) connector.Health {
+	return endpoint.SourceSurroundings{Archive: o.archive, Schemas: o.schemas, Follows: follows, Shared: p.definition.Shards > 0, HealthOf: func(subject string) connector.Health {
 		return o.health.of(p, subject+suffix)
 	}}
 }
@@ -244,22 +245,22 @@ func (p *Program) checkInput(reader *source.Reader, until source.Until) error {
 	for i, s := range p.sources {
 		switch {
 		case reader.Partitions(i) > 0:
-		case s.custom != "" && until != source.Forever:
-			return diag.New(diag.Failed, "source %s has no input: %s lists no partition", s.Name, s.shown)
-		case s.remote && until != source.Forever:
-			return diag.New(diag.Failed, "source %s has no input: %s does not exist", s.Name, s.shown)
-		case s.inS3() && until == source.End:
-			return diag.New(diag.Failed, "source %s has no input: no object matches %s", s.Name, s.shown)
-		case until == source.End || until == source.CaughtUp && !s.path.RootExists():
-			return diag.New(diag.Failed, "source %s has no input: no file matches %s", s.Name, s.shown).WithHint(relativePaths, p.name)
+		case s.Custom != "" && until != source.Forever:
+			return diag.New(diag.Failed, "source %s has no input: %s lists no partition", s.Name, s.Shown)
+		case s.Remote && until != source.Forever:
+			return diag.New(diag.Failed, "source %s has no input: %s does not exist", s.Name, s.Shown)
+		case s.InS3() && until == source.End:
+			return diag.New(diag.Failed, "source %s has no input: no object matches %s", s.Name, s.Shown)
+		case until == source.End || until == source.CaughtUp && !s.Path.RootExists():
+			return diag.New(diag.Failed, "source %s has no input: no file matches %s", s.Name, s.Shown).WithHint(relativePaths, p.name)
 		}
 	}
 	return nil
 }
 
 func (p *Program) readsServers() bool {
-	return slices.ContainsFunc(p.sources, func(s *sourceSpec) bool { return s.remote || s.inS3() }) ||
-		slices.ContainsFunc(p.lookups, func(l *lookupSpec) bool { return l.remote || l.inS3() })
+	return slices.ContainsFunc(p.sources, func(s *endpoint.Source) bool { return s.OnServer() }) ||
+		slices.ContainsFunc(p.lookups, func(l *endpoint.Lookup) bool { return l.OnServer() })
 }
 
 // define stores the program's definition, unless it is the one that is there.
@@ -304,7 +305,7 @@ func (r *runner) close() (err error) {
 	if r.pipeline != nil {
 		err = errors.Join(err, r.pipeline.Close())
 	}
-	err = errors.Join(err, closeSources(r.opened))
+	err = errors.Join(err, source.CloseAll(r.opened))
 	r.opened, r.reader, r.pipeline, r.writer, r.dismiss = nil, nil, nil, nil, nil
 	return err
 }

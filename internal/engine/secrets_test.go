@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"strings"
 	"testing"
 )
@@ -37,30 +36,5 @@ func TestSecretsAreNeitherStoredNorShownHoweverTheyAreWritten(t *testing.T) {
 		if _, err := planOf("p.sql", strings.Replace(sql, ") AS", ") SA", 1)); err == nil || strings.Contains(err.Error(), "zebra") {
 			t.Errorf("%s gives: %v", options, err)
 		}
-	}
-}
-
-func TestSecretsInNamedArgumentsAreMasked(t *testing.T) {
-	for _, argument := range []string{"password := 'zebra'", "registry_token=>'zebra'", "token_url => 'https://host/?key=zebra'"} {
-		if masked := MaskSecrets("FROM read_kafka('kafka://host/t', " + argument + ")"); strings.Contains(masked, "zebra") {
-			t.Errorf("got %s", masked)
-		}
-	}
-}
-
-func TestAVariableIsNoSecret(t *testing.T) {
-	const sql = "password = '${A}', url = 'postgres://app:${B}@db', url = 'host=db password=${C}', url = '${D}/shop', " +
-		`url = 'https://host/hooks/${E}', headers = 'Authorization: Bearer ${F}; X-Team: shop', headers = '{"Authorization": "${G}"}'`
-	if spans := findSecrets(sql); len(spans) > 0 {
-		t.Errorf("%q would be masked", sql[spans[0][0]:spans[0][1]])
-	}
-}
-
-func TestHidingAPathLeavesTheEffectOfThatName(t *testing.T) {
-	var p Program
-	p.hideSecrets("url = 'https://host/payout'")
-	const want = "effect payout: https://host/" + mask
-	if got := p.redact(errors.New("effect payout: https://host/payout")).Error(); got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/connector/registry"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/shard"
+	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/state"
 )
 
@@ -54,12 +56,12 @@ func (p *Program) spread(shards int, remote bool) (*Program, error) {
 // cluster returns the Kafka cluster that coordinates the program's members, or nil if it uses none.
 func (p *Program) cluster() *kafka.Cluster {
 	for _, s := range p.sources {
-		if s.cluster != nil {
-			return s.cluster
+		if s.Cluster != nil {
+			return s.Cluster
 		}
 	}
-	if i := slices.IndexFunc(p.sinks, func(s *sinkSpec) bool { return s.cluster != nil }); i >= 0 {
-		return p.sinks[i].cluster
+	if i := slices.IndexFunc(p.sinks, func(s *endpoint.Sink) bool { return s.Cluster != nil }); i >= 0 {
+		return p.sinks[i].Cluster
 	}
 	return nil
 }
@@ -118,32 +120,32 @@ func (f *folder) openShard(link *shard.Link, c commission, p *Program, h *health
 	if err != nil {
 		return nil, err
 	}
-	with := surroundings{
-		Config: f.config, readOnly: true, follows: true, shared: true,
-		archive: kafka.OpenArchive(f.config.Files, f.store.ArchivePath(), true), schemas: registry.OpenPins(f.config.Files, f.store.SchemasPath(), true),
-		healthOf: func(subject string) connector.Health { return h.of(p, subject) },
+	with := endpoint.SourceSurroundings{
+		ReadOnly: true, Follows: true, Shared: true,
+		Archive: kafka.OpenArchive(f.config.Files, f.store.ArchivePath(), true), Schemas: registry.OpenPins(f.config.Files, f.store.SchemasPath(), true),
+		HealthOf: func(subject string) connector.Health { return h.of(p, subject) },
 	}
-	sharing := link.Sharing
+	share, sharing := f.config, link.Sharing
 	if c.Yields {
 		sharing *= 2
 	}
-	with.Workers, with.StepBytes = (with.Workers+sharing-1)/sharing, max(with.StepBytes/sharing, min(with.StepBytes, minStepBytes))
-	with.Memory, with.SpillMemory = max(with.Memory/int64(link.Sharing), 1), max(with.SpillMemory/int64(link.Sharing), 1)
+	share.Workers, share.StepBytes = (share.Workers+sharing-1)/sharing, max(share.StepBytes/sharing, min(share.StepBytes, minStepBytes))
+	share.Memory, share.SpillMemory = max(share.Memory/int64(link.Sharing), 1), max(share.SpillMemory/int64(link.Sharing), 1)
 	if c.StepBytes > 0 {
-		with.StepBytes = min(with.StepBytes, c.StepBytes)
+		share.StepBytes = min(share.StepBytes, c.StepBytes)
 	}
-	config := p.pipelineConfig(f.store, e, RunOptions{AcceptGap: c.AcceptGap}, with)
+	config := p.pipelineConfig(f.store, e, RunOptions{AcceptGap: c.AcceptGap}, share, with)
 	config.Input.Shard, config.Input.Command = link.Shard, c.Command
 	refresh := func() error { return nil }
 	if f.config.mirror != nil {
 		refresh = f.config.mirror.Refresh
 	}
 	own := pipeline.NewPart(pipeline.PartConfig{
-		Config: config, Peers: link, Refresh: refresh, Findings: with.schemas.Findings,
+		Config: config, Peers: link, Refresh: refresh, Findings: with.Schemas.Findings,
 		NewParcel: func() pipeline.Parcel { return f.config.mirror.NewParcel(link.Epoch) },
 	})
 	return &part{own, p, func() error {
-		return errors.Join(own.Close(), closeSources(config.Input.Sources), with.archive.Close())
+		return errors.Join(own.Close(), source.CloseAll(config.Input.Sources), with.Archive.Close())
 	}}, nil
 }
 

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/text"
@@ -106,7 +105,7 @@ type PartitionStatus struct {
 
 // ReadStatus returns the status of a state folder, whether or not it is in use.
 func ReadStatus(config Config) (*Status, error) {
-	config, err := config.withDefaults()
+	config, err := config.WithDefaults()
 	if err != nil {
 		return nil, err
 	}
@@ -246,20 +245,9 @@ func formatTime(micros int64) string {
 
 func unixSeconds(micros int64) float64 { return float64(micros) / 1e6 }
 
-// isTopic tells the two kinds of source apart without reading the environment.
-func isTopic(s *plan.Source) bool { return hasOption(s, "topic") && customConnector(s) == "" }
-
-// isPacked reports whether a source's offsets count the records of files.
-func isPacked(s *plan.Source) bool {
-	name := cmp.Or(strings.ToLower(s.Option("format")), formatOf(s.Option("path")))
-	return !isTopic(s) && slices.ContainsFunc(formats(), func(f formatting) bool { return f.name == name && f.pack != nil })
-}
-
-func hasOption(s *plan.Source, key string) bool { return s.Option(key) != "" }
-
 func newSourceStatus(source *plan.Source, at store.Source, edge bool) *SourceStatus {
 	s := &SourceStatus{
-		Rows: at.Rows, LateRows: at.LateRows, BadRows: at.BadRows, Complete: at.Watermark == vector.MaxTime, Topic: isTopic(source), Connector: customConnector(source),
+		Rows: at.Rows, LateRows: at.LateRows, BadRows: at.BadRows, Complete: at.Watermark == vector.MaxTime, Topic: endpoint.IsTopic(source), Connector: endpoint.CustomConnector(source),
 		Notes: []string{}, Partitions: []PartitionStatus{},
 	}
 	if source.Time >= 0 {
@@ -269,7 +257,7 @@ func newSourceStatus(source *plan.Source, at store.Source, edge bool) *SourceSta
 		s.WatermarkSeconds = new(unixSeconds(at.Watermark))
 	}
 	lag, unit, absence := &s.LagOffsets, "offsets", "its topic has not been found yet"
-	packed := isPacked(source)
+	packed := endpoint.IsPacked(source)
 	if s.Connector != "" {
 		absence = "its connector lists no partition yet"
 	} else if !s.Topic {
@@ -311,21 +299,21 @@ func waitingFor(s *plan.Source, at store.Source, edge bool) string {
 	switch {
 	case s.Time < 0:
 		return "the end of the input (--until end), because the source has no WATERMARK"
-	case len(at.Partitions) == 0 && isTopic(s):
+	case len(at.Partitions) == 0 && endpoint.IsTopic(s):
 		return "its topic"
-	case len(at.Partitions) == 0 && customConnector(s) != "":
+	case len(at.Partitions) == 0 && endpoint.CustomConnector(s) != "":
 		return "a first partition"
 	case len(at.Partitions) == 0:
 		return "a first file"
 	case !edge && (slowest == nil || slowest.Offset < slowest.End):
 		return "the backlog to be read"
-	case slowest == nil && hasOption(s, "close_after"):
+	case slowest == nil && s.Option("close_after") != "":
 		return "new rows or, once the source has been quiet for close_after, the wall clock"
 	case slowest == nil:
 		return "new rows: the source is quiet, and its producer may only be down (close_after would close results without them)"
 	case slowest.Blocked:
 		return fmt.Sprintf("the open transaction at offset %d of %s to end", slowest.End, slowest.Name)
-	case !isTopic(s) && customConnector(s) == "" && slowest.Offset < slowest.End:
+	case !endpoint.IsTopic(s) && endpoint.CustomConnector(s) == "" && slowest.Offset < slowest.End:
 		return "the last line of " + slowest.Name + " to be ended"
 	case slowest.Clock == vector.MinTime:
 		return slowest.Name + ", which has no event time yet, to get rows or go idle"

@@ -11,8 +11,10 @@ import (
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/pipeline"
 	"github.com/reprise/reprise/internal/publish"
+	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
 )
@@ -135,12 +137,12 @@ func (f *folder) replayOf(e *view.Edition, latest *store.Step) (p *Program, conf
 		return nil, config, nil, err
 	}
 	h, archive := &health{config: f.config}, kafka.OpenArchive(f.config.Files, f.store.ArchivePath(), true)
-	config = p.pipelineConfig(f.store, e, RunOptions{}, surroundings{
-		Config: f.config, readOnly: true, archive: archive, schemas: f.schemas, healthOf: func(subject string) connector.Health { return h.of(p, subject) },
+	config = p.pipelineConfig(f.store, e, RunOptions{}, f.config, endpoint.SourceSurroundings{
+		ReadOnly: true, Archive: archive, Schemas: f.schemas, HealthOf: func(subject string) connector.Health { return h.of(p, subject) },
 	})
 	config.PrunedStep = func() int64 { return f.Catalog().Entry(e.Number).PrunedStep }
 	return p, config, func(err *error) {
-		*err = p.redact(errors.Join(*err, closeSources(config.Input.Sources), archive.Close()))
+		*err = p.redact(errors.Join(*err, source.CloseAll(config.Input.Sources), archive.Close()))
 	}, nil
 }
 
@@ -201,7 +203,7 @@ func (f *folder) audit(ctx context.Context, p *Program, e *view.Edition, sink st
 		}
 	}
 	publisher, err := f.publisher(ctx, o, nil, nil)
-	if err != nil || p.sink(sink).remote && !f.tookAllAlike(publisher, feed, target) {
+	if err != nil || p.sink(sink).Remote && !f.tookAllAlike(publisher, feed, target) {
 		return 0, err
 	}
 	target.Sink = auditable.Auditor()
@@ -229,6 +231,6 @@ func (f *folder) tookAllAlike(publisher *publish.Publisher, feed publish.Feed, t
 			return false
 		}
 		writer, err := f.compileVersion(leg.Writer, nil)
-		return err != nil || writer.sink(publisher.Name).form != target.Form
+		return err != nil || writer.sink(publisher.Name).Form != target.Form
 	})
 }

@@ -96,14 +96,14 @@ func (x *Explanation) addLookups(s *store.Store, p *Program, answer *why.Answer)
 			if err != nil {
 				return err
 			}
-			if rows, err = l.ofFiles().DecodeWhole(contents, l.Stored); err != nil {
+			if rows, err = l.Records(contents); err != nil {
 				return err
 			}
 		}
 		record := LookupRecord{Lookup: l.Name, Row: found.Row + 1, Raw: string(text.AppendRow(nil, l.Stored, rows.Columns, found.Row))}
 		if line := rows.Line(found.Row); line > 0 && utf8.Valid(rows.Record(found.Row)) {
 			record.Raw = string(rows.Record(found.Row))
-			if !l.remote {
+			if !l.Remote {
 				record.Line = line
 			}
 		}

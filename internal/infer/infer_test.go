@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/internal/infer"
 	"github.com/reprise/reprise/internal/sql/syntax"
@@ -86,7 +87,7 @@ func repeat(count int, format string) string {
 func TestColumnsAndOptions(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "input")
 	for _, c := range files {
-		table, err := engine.Infer(t.Context(), engine.Config{}, engine.InferRequest{Source: write(t, path, c.contents)})
+		table, err := endpoint.Infer(t.Context(), os.LookupEnv, endpoint.InferRequest{Source: write(t, path, c.contents)})
 		if err != nil {
 			t.Errorf("%q: %v", c.contents, err)
 			continue
@@ -161,14 +162,14 @@ func TestEventTime(t *testing.T) {
 func TestLargeInputIsSampledAndGuarded(t *testing.T) {
 	filler := strings.Repeat(`{"a":1,"b":null,"pad":"`+strings.Repeat("x", 200)+"\"}\n", 10_000)
 	path := write(t, filepath.Join(t.TempDir(), "large.json"), filler+`{"a":2.5,"b":7,"hidden":1}`+"\n"+filler+`{"last":true}`+"\n")
-	table, err := engine.Infer(t.Context(), engine.Config{}, engine.InferRequest{Source: path})
+	table, err := endpoint.Infer(t.Context(), os.LookupEnv, endpoint.InferRequest{Source: path})
 	if want := "a BIGINT, b VARCHAR, pad VARCHAR, last BOOLEAN | exact=true | undeclared=refuse"; err != nil || describe(table) != want {
 		t.Fatalf("the sample gives %+v, %v", table, err)
 	}
 	if unused := (vector.Field{}); table.Guesses([]vector.Field{table.Columns[0], unused}) || !table.Guesses([]vector.Field{unused, table.Columns[1]}) {
 		t.Error("just b is a guess")
 	}
-	table, err = engine.Infer(t.Context(), engine.Config{}, engine.InferRequest{Source: path, Whole: true})
+	table, err = endpoint.Infer(t.Context(), os.LookupEnv, endpoint.InferRequest{Source: path, Whole: true})
 	if want := "a DOUBLE, b BIGINT, pad VARCHAR, hidden BIGINT, last BOOLEAN"; err != nil || describe(table) != want {
 		t.Fatalf("the whole gives %+v, %v", table, err)
 	}

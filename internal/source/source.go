@@ -4,6 +4,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -230,4 +231,12 @@ func (c *chunk) summarise() {
 		c.clocks[row], clock = next, next
 	}
 	c.earliest, c.longestJump = earliest, int64(min(longestJump, uint64(vector.MaxTime)))
+}
+
+// CloseAll closes the connectors of some sources.
+func CloseAll(sources []*Source) (err error) {
+	for _, s := range sources {
+		err = errors.Join(err, s.Connector.Close())
+	}
+	return err
 }

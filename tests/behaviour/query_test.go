@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprise/reprise"
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/internal/query"
 	"github.com/reprise/reprise/tests/cases"
 )
 
@@ -22,7 +23,7 @@ func answer(t *testing.T, contents, sql string, config engine.Config, options re
 	path := filepath.Join(t.TempDir(), "in.csv")
 	cases.Write(t, path, contents)
 	var out strings.Builder
-	result, err := (&engine.Session{Config: config}).Query(t.Context(), strings.ReplaceAll(sql, "#", "'"+path+"'"), options)
+	result, err := (&query.Session{Config: config}).Query(t.Context(), strings.ReplaceAll(sql, "#", "'"+path+"'"), options)
 	if err == nil {
 		err = result.WriteCSV(&out)
 	}

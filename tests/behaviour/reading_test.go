@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise"
+	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/tests/cases"
 )
@@ -68,7 +70,7 @@ func TestInferenceTellsWhatItLeavesOutOrGuesses(t *testing.T) {
 	for contents, want := range map[string]string{avro: `"ID" is left out`, "country,2019\nNO,1\n": "set header = true"} {
 		path := filepath.Join(t.TempDir(), "in")
 		cases.Write(t, path, contents)
-		table, err := engine.Infer(t.Context(), engine.Config{}, engine.InferRequest{Source: path})
+		table, err := endpoint.Infer(t.Context(), os.LookupEnv, endpoint.InferRequest{Source: path})
 		if err != nil || !strings.Contains(strings.Join(table.Notes, "\n"), want) {
 			t.Errorf("got %+v, %v, without %q", table, err, want)
 		}
