@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/room"
 	"github.com/reprise/reprise/internal/work"
 )
 
@@ -22,6 +23,9 @@ const (
 	// spare is the capacity that follows a chunk's data.
 	spare = len("\n") + format.Padding
 )
+
+// heldRecord is as far as max_record can go in this process.
+var heldRecord = room.Limit{Usual: 512 << 20, Cost: 8}
 
 // A turn is what a chunk hands to the next. Its fields are set before done closes.
 type turn struct {
@@ -73,14 +77,14 @@ func (c *chunk) frame() (err error) {
 
 // read fills data with the chunk's own bytes and the headroom before them.
 func (c *chunk) read() error {
-	room := headroom
+	before := headroom
 	if work.Closed(c.before.done) && c.from-tailStart(c.before.end) <= blockBytes && c.before.rest == nil {
-		room = blockBytes // as for nearly every chunk of many files, which would feel the rest
+		before = blockBytes // as for nearly every chunk of many files, which would feel the rest
 	}
-	if _, size := sizeClass(c.Size()); cap(c.memory) < size+room+spare {
-		c.memory = make([]byte, size+room+spare)
+	if _, size := sizeClass(c.Size()); cap(c.memory) < size+before+spare {
+		c.memory = make([]byte, size+before+spare)
 	}
-	c.base = max(c.from-int64(room), 0)
+	c.base = max(c.from-int64(before), 0)
 	c.data = c.memory[:c.to-c.base]
 	_, err := c.contents.ReadAt(c.data, c.base)
 	return err
@@ -124,6 +128,9 @@ func (c *chunk) cut() error {
 	c.first = max(c.start, int64(layout.Start()))
 	c.own.end = c.first
 	records := c.data[c.first-c.base:]
+	if most := int(heldRecord.Most()); c.long == nil && most < min(len(records), window-len("\r\n")) && layout.Cut(records) == 0 {
+		return fmt.Errorf("the record at byte %d is longer than the limit of %s; allow more memory, or lower max_record to set it aside", c.first, heldRecord.Size())
+	}
 	if c.long == nil && len(records) > window && layout.Cut(records[:window]) == 0 {
 		if err := c.startSkipping(window); err != nil {
 			return err

@@ -14,11 +14,19 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zeebo/xxh3"
 
+	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/work"
 )
 
 // MaxFiles is the most files that one source can have had.
 const MaxFiles = 1_000_000
+
+var errManyFiles = errors.New("too many files")
+
+func (p Path) tooManyFiles() error {
+	return diag.New(diag.Failed, "%s has had more than the limit of %d files", p.Written, MaxFiles).
+		WithHint("join small files into larger ones, or split them between pipelines")
+}
 
 // A selection is the files that a path stands for: those under root that match
 // pattern or, with no pattern, root itself.
@@ -113,7 +121,9 @@ type found struct {
 func (p Path) list(workers int) ([]found, error) {
 	s := p.selection()
 	matches, err := s.matches()
-	if err != nil {
+	if errors.Is(err, errManyFiles) {
+		return nil, p.tooManyFiles()
+	} else if err != nil {
 		return nil, cannot("list", p.Written, err)
 	}
 	all, failures := make([]found, len(matches)), make([]error, len(matches))
@@ -146,13 +156,21 @@ func (s selection) matches() ([]string, error) {
 	if s.pattern == "" {
 		return []string{""}, nil
 	}
-	matches, err := doublestar.Glob(os.DirFS(s.root), s.pattern,
-		doublestar.WithFilesOnly(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
-	if s.wholeFolder {
-		matches = slices.DeleteFunc(matches, isUnfinished)
+	var matches []string
+	err := doublestar.GlobWalk(os.DirFS(s.root), s.pattern, func(match string, _ fs.DirEntry) error {
+		if !s.wholeFolder || !isUnfinished(match) {
+			matches = append(matches, match)
+		}
+		if len(matches) > MaxFiles {
+			return errManyFiles
+		}
+		return nil
+	}, doublestar.WithFilesOnly(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
+	if err != nil {
+		return nil, err
 	}
 	slices.Sort(matches)
-	return matches, err
+	return matches, nil
 }
 
 // isUnfinished recognises the names that producers give to work in progress.

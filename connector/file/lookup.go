@@ -13,16 +13,20 @@ import (
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/blob"
 	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/work"
 	"github.com/reprise/reprise/vector"
 )
 
-// MaxLookupBytes is the largest file that can be a lookup.
-const MaxLookupBytes = 1 << 30
+func largeLookup() error {
+	return fmt.Errorf("a lookup is held in memory, and the limit is %s", format.LookupBytes.Size())
+}
 
-// maxLookupRecords limits a container, whose bytes say little of its size.
-const maxLookupRecords = 50_000_000
-
-var errLargeLookup = fmt.Errorf("a lookup is held in memory, and the limit is %d MiB", MaxLookupBytes>>20)
+func checkLookupRows(rows int64, unit string) error {
+	if rows > format.LookupRows.Most() {
+		return fmt.Errorf("it has %d %s; a lookup is held in memory, and the limit is %s", rows, unit, format.LookupRows.Count(unit))
+	}
+	return nil
+}
 
 // ReadLookup returns the contents of a lookup's file.
 func ReadLookup(ctx context.Context, path Path) ([]byte, error) {
@@ -34,10 +38,11 @@ func ReadLookup(ctx context.Context, path Path) ([]byte, error) {
 		return nil, cannot("read", path.Written, err)
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxLookupBytes {
-		return nil, cannot("read", path.Written, errLargeLookup)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, cannot("read", path.Written, err)
 	}
-	data, err := readLimited(file)
+	data, err := readLimited(file, info.Size())
 	if err != nil {
 		return nil, cannot("read", path.Written, err)
 	}
@@ -53,8 +58,8 @@ func readObject(ctx context.Context, path Path) ([]byte, error) {
 		if o.Key != path.key() {
 			break
 		}
-		if o.Size > MaxLookupBytes {
-			return nil, cannot("read", path.Written, errLargeLookup)
+		if o.Size > format.LookupBytes.Most() {
+			return nil, cannot("read", path.Written, largeLookup())
 		}
 		data := make([]byte, o.Size)
 		if err = path.Objects.ReadAt(ctx, o.Key, o.Tag, data, 0); errors.Is(err, blob.ErrConflict) {
@@ -65,15 +70,31 @@ func readObject(ctx context.Context, path Path) ([]byte, error) {
 	return nil, cannot("read", path.Written, fs.ErrNotExist)
 }
 
-func readLimited(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxLookupBytes+1))
-	switch {
-	case len(data) > MaxLookupBytes:
-		return nil, errLargeLookup
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, ErrUnfinished
+// readLimited reads a file that is expected to have a size. A pipe has more.
+func readLimited(file io.Reader, size int64) ([]byte, error) {
+	limit := format.LookupBytes.Most()
+	if size > limit {
+		return nil, largeLookup()
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, largeLookup()
 	}
 	return data, err
+}
+
+// unwrapWhole returns the text of a lookup's contents.
+func (r Reading) unwrapWhole(contents []byte) ([]byte, error) {
+	text, err := format.Expand(nil, int(format.LookupBytes.Most()), func() (io.Reader, error) { return r.Unwrap(bytes.NewReader(contents)) })
+	switch {
+	case errors.Is(err, format.ErrPastLimit):
+		return nil, largeLookup()
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, ErrUnfinished
+	case err != nil || r.isBinary():
+		return text, err
+	}
+	return text, checkLookupRows(int64(bytes.Count(text, newline)), "lines")
 }
 
 // A Whole is a file that was decoded at once.
@@ -89,15 +110,20 @@ type Whole struct {
 }
 
 // DecodeWhole returns all the rows of a lookup's contents.
-func (r Reading) DecodeWhole(contents []byte, columns []vector.Field) (*Whole, error) {
+func (r Reading) DecodeWhole(contents []byte, columns []vector.Field) (whole *Whole, err error) {
+	err = work.Guard(func() error {
+		whole, err = r.decodeWhole(contents, columns)
+		return err
+	})()
+	return whole, err
+}
+
+func (r Reading) decodeWhole(contents []byte, columns []vector.Field) (*Whole, error) {
 	whole := &Whole{Rows: format.NewRows(columns), Line: func(int) int64 { return 0 }}
 	if r.Container != nil {
 		return whole, r.decodeBlocks(contents, columns, whole)
 	}
-	text, err := r.Unwrap(bytes.NewReader(contents))
-	if err == nil {
-		contents, err = readLimited(text)
-	}
+	contents, err := r.unwrapWhole(contents)
 	if err != nil {
 		return nil, err
 	}
@@ -143,8 +169,8 @@ func (r Reading) decodeBlocks(contents []byte, columns []vector.Field, whole *Wh
 		return err
 	}
 	part, records := format.NewRows(columns), index[len(index)-1].Records
-	if records > maxLookupRecords {
-		return fmt.Errorf("it has %d rows; a lookup is held in memory, and the limit is %d", records, maxLookupRecords)
+	if err := checkLookupRows(records, "rows"); err != nil {
+		return err
 	}
 	for int64(whole.Len) < records {
 		block := cursor.Next(maxChunkBytes, records)
@@ -161,6 +187,10 @@ func (r Reading) decodeBlocks(contents []byte, columns []vector.Field, whole *Wh
 		}
 		whole.Len += block.Len()
 		block.Release()
+		// A container's own size says little of its values'.
+		if (&vector.Batch{Columns: whole.Columns}).Bytes() > format.LookupBytes.Most() {
+			return largeLookup()
+		}
 	}
 	return nil
 }

@@ -108,6 +108,9 @@ func (b *bucket) find(ctx context.Context) (files []found, _ error) {
 		if !strings.HasSuffix(o.Key, "/") && s.selects(match) && (!s.wholeFolder || !isUnfinished(match)) {
 			files = append(files, found{name: s.show(match), FileInfo: &object{o, b}})
 		}
+		if len(files) > MaxFiles {
+			return nil, b.path.tooManyFiles()
+		}
 	}
 	slices.SortFunc(files, func(a, b found) int { return strings.Compare(objectOf(a).Key, objectOf(b).Key) })
 	return files, nil

@@ -141,9 +141,8 @@ func (s *Source) compare(ctx context.Context, known []connector.Partition, files
 		unclaimed.byName[files[i].name], unclaimed.byInode[inode(files[i])] = &files[i], &files[i]
 	}
 	matches := unclaimed.match(known)
-	if total := len(known) + len(unclaimed.byName); total > MaxFiles {
-		return nil, diag.New(diag.Failed, "%s has had %d files, and the limit is %d", s.path.Written, total, MaxFiles).
-			WithHint("join small files into larger ones, or split them between pipelines")
+	if len(known)+len(unclaimed.byName) > MaxFiles {
+		return nil, s.path.tooManyFiles()
 	}
 	for i := range files {
 		if unclaimed.byName[files[i].name] != nil {

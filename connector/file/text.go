@@ -15,13 +15,14 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/reprise/reprise/internal/format"
 )
 
 // A compressed file may grow maxExpansion times, or to freeExpansion bytes if that is more.
 const (
 	maxExpansion  = 500
 	freeExpansion = 1 << 30
-	maxZstdWindow = 128 << 20
 )
 
 var errExpansion = fmt.Errorf("it expands past the limit of %d GiB and %d times its size; if that is meant, decompress it first",
@@ -69,7 +70,7 @@ func Decompress(stored io.Reader) (io.Reader, error) {
 	}
 	limited, err := &expansion{stored: counted}, error(nil)
 	if isZstd(head) {
-		limited.Reader, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		limited.Reader, err = format.NewZstdReader(buffered)
 	} else {
 		limited.Reader, err = gzip.NewReader(buffered)
 	}
@@ -128,7 +129,7 @@ func (e *expansion) explain(err error) error {
 	case err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, e.stored.err):
 		return err
 	case errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("it needs a zstd window past the limit of %d MiB; decompress it first, with unzstd --long=31", maxZstdWindow>>20)
+		return fmt.Errorf("it needs a zstd window past the limit of %d MiB; decompress it first, with unzstd --long=31", format.MaxZstdWindow>>20)
 	default:
 		return fmt.Errorf("its compressed data is damaged, or has something else after it (%w); restore it, or decompress what is sound", err)
 	}

@@ -123,37 +123,6 @@ func damaged(b *batch) error {
 	return fmt.Errorf("the batch at offset %d does not match its checksum; check the broker's disk", b.FirstOffset)
 }
 
-// An opener checks and decompresses batches, for one goroutine.
-type opener struct {
-	decompressor kgo.Decompressor
-	scratch      []byte
-}
-
-// GetDecompressBytes implements [kgo.PoolDecompressBytes].
-func (o *opener) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte { return o.scratch }
-
-// PutDecompressBytes implements [kgo.PoolDecompressBytes].
-func (*opener) PutDecompressBytes([]byte) {}
-
-// open returns the records of a batch, which are valid until the next call.
-func (o *opener) open(b *batch) ([]byte, error) {
-	if !b.intact() {
-		return nil, damaged(b)
-	}
-	if b.codec() == kgo.CodecNone {
-		return b.Records, nil
-	}
-	if o.decompressor == nil {
-		o.decompressor = kgo.DefaultDecompressor(o)
-	}
-	records, err := o.decompressor.Decompress(b.Records, b.codec())
-	if err != nil {
-		return nil, fmt.Errorf("the batch at offset %d cannot be decompressed: %w", b.FirstOffset, err)
-	}
-	o.scratch = records
-	return records, nil
-}
-
 // A record points into an opened batch. Unlike a [kgo.Record], it costs no
 // allocation, because its headers stay encoded until a query wants them.
 type record struct {

@@ -14,9 +14,6 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// maxChunkBytes is the most that one batch, with the few beside it, may expand to.
-const maxChunkBytes = 512 << 20
-
 // The words of a position's proof.
 const (
 	proofSum   = iota // of the hashes of all records
@@ -125,8 +122,8 @@ func (c *chunk) unpack(o *opener) error {
 	}
 	for i := range batches {
 		records := o.scan(&batches[i], c.before.end, c.own.end)
-		if len(c.lines)+len(c.extras)+len(records.data) > maxChunkBytes {
-			return fmt.Errorf("the batch at offset %d expands past the limit of %d MiB; produce smaller batches", batches[i].FirstOffset, maxChunkBytes>>20)
+		if int64(len(c.lines)+len(c.extras)+len(records.data)) > expandedBytes.Most() {
+			return tooLarge(&batches[i])
 		}
 		c.lines = slices.Grow(c.lines, len(records.data)+format.Padding)
 		for records.next() {

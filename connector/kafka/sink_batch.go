@@ -2,14 +2,16 @@ package kafka
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"math/bits"
 	"slices"
 
 	"github.com/klauspost/compress/snappy/xerial"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise/reprise/connector"
 )
 
 const (
@@ -62,7 +64,7 @@ func (b *batcher) reset(partitions, limit int) {
 func (b *batcher) add(partition int32, r *record) error {
 	o, most := &b.open[partition], recordOverhead+len(r.key)+len(r.value)+len(r.headers)
 	if most > maxRequestBytes-requestOverhead {
-		return judgeRecord(kerr.MessageTooLarge)
+		return &connector.Unacceptable{Cause: fmt.Errorf("it is longer than the limit of %d MiB; write fewer or shorter values", maxRequestBytes>>20)}
 	}
 	if b.held+most > maxRoundBytes || o.count > 0 && batchOverhead+len(o.records)+most > b.limit {
 		b.endRound()

@@ -4,29 +4,30 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/room"
 	"github.com/reprise/reprise/vector"
 )
-
-// MaxLookupBytes is the most JSON that a lookup's table may give.
-const MaxLookupBytes = 1 << 30
 
 // ReadLookup returns one snapshot of a table or view as JSON Lines, keyed by the
 // names of the columns whose kind is not vector.Null. The lines are sorted, so
 // equal contents give equal bytes. Shown is what messages call the table.
 func ReadLookup(ctx context.Context, url, table, shown string, columns []vector.Field) ([]byte, error) {
-	return lookup{shown: shown, columns: columns, limit: MaxLookupBytes}.read(ctx, url, table)
+	return lookup{shown: shown, columns: columns, limit: format.LookupBytes}.read(ctx, url, table)
 }
 
 type lookup struct {
 	shown   string
 	columns []vector.Field
-	limit   int
+	limit   room.Limit
 }
 
 // A selection is one used column.
@@ -118,6 +119,7 @@ func (l lookup) fetch(ctx context.Context, conn connection, table tableName, sel
 	for i, s := range selected {
 		values[i] = s.sql
 	}
+	conn.PgConn().Frontend().SetMaxBodyLen(int(l.limit.Most()))
 	ctx, cancel := context.WithCancel(ctx)
 	rows, _ := conn.Query(ctx, "SELECT "+strings.Join(values, ", ")+" FROM "+table.String(), pgx.QueryExecModeExec) // Err has the error
 	defer rows.Close()
@@ -131,14 +133,17 @@ func (l lookup) fetch(ctx context.Context, conn connection, table tableName, sel
 		if line, err = appendLine(line[:0], selected, rows.RawValues()); err != nil {
 			return nil, err
 		}
-		if size += len(line); size > l.limit {
-			return nil, diag.New(diag.Failed, "%s is too large: a lookup is held in memory, and the limit is %d MiB", l.shown, l.limit>>20).
-				WithHint("read a view that has only the rows that are needed")
+		if size += len(line); int64(size) > l.limit.Most() {
+			return nil, l.tooLarge(l.limit.Size())
+		} else if int64(len(lines)) == format.LookupRows.Most() {
+			return nil, l.tooLarge(format.LookupRows.Count("rows"))
 		}
 		lines = append(lines, arena.Keep(vector.View(line)))
 	}
-	if err := rows.Err(); err != nil {
-		return nil, err
+	if _, long := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](rows.Err()); long {
+		return nil, l.tooLarge(l.limit.Size())
+	} else if rows.Err() != nil {
+		return nil, rows.Err()
 	}
 	slices.Sort(lines)
 	contents := make([]byte, 0, size)
@@ -146,6 +151,11 @@ func (l lookup) fetch(ctx context.Context, conn connection, table tableName, sel
 		contents = append(contents, line...)
 	}
 	return contents, nil
+}
+
+func (l lookup) tooLarge(limit string) error {
+	return diag.New(diag.Failed, "%s is too large: a lookup is held in memory, and the limit is %s", l.shown, limit).
+		WithHint("read a view that has only the rows that are needed")
 }
 
 func appendLine(dst []byte, selected []selection, values [][]byte) (_ []byte, err error) {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"testing"
 
+	"github.com/reprise/reprise/internal/room"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -44,7 +45,7 @@ func TestLookupErrors(t *testing.T) {
 	d.run(`CREATE TABLE t (merchant text, "Fee" int, "FEE" int); CREATE VIEW endless AS SELECT generate_series(1, 1e12) AS n;
 		CREATE VIEW broken AS SELECT 1 / (n - 3) AS n FROM generate_series(1, 5) AS n`)
 	read := func(table, column string) error {
-		_, err := lookup{shown: table, columns: []vector.Field{field(column, vector.BigInt)}, limit: 1 << 20}.read(t.Context(), d.url, table)
+		_, err := lookup{shown: table, columns: []vector.Field{field(column, vector.BigInt)}, limit: room.Limit{Usual: 1 << 20, Cost: 1}}.read(t.Context(), d.url, table)
 		return err
 	}
 	must(t, read("t", "Fee"))

@@ -80,6 +80,7 @@ func Main() int {
 	}
 	stderr, err := logTo(&guard{out: os.Stderr}, os.Args[1:])
 	if err == nil {
+		guardHeap(func(err error) int { return statusOf(stderr, err) })
 		err = execute(ctx, os.Args[1:], stderr, nil)
 	}
 	return statusOf(stderr, err)

@@ -8,29 +8,60 @@ import (
 	"runtime/metrics"
 	"sync"
 	"time"
+
+	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/room"
 )
+
+// buffers is about what the process takes beside its state.
+const buffers = 128 << 20
 
 var hugePages sync.Once
 
 // tuneHeap suits the process's heap to the room for state, which is 0 for the default.
 func tuneHeap(memory int64) {
-	const buffers = 128 << 20
+	const leastForHugePages = 3 << 30
 	switch {
 	case os.Getenv("GOMEMLIMIT") != "":
-	case memory == 0:
+	case memory == 0 && room.Total() >= leastForHugePages:
 		hugePages.Do(awaitLargeHeap)
-	case memory < math.MaxInt64/2:
+	case memory > 0 && memory < math.MaxInt64/2:
 		// Well past the room for state, the collector works harder instead of letting garbage double the heap.
-		debug.SetMemoryLimit(memory + memory/2 + buffers)
+		debug.SetMemoryLimit(min(memory+memory/2+buffers, debug.SetMemoryLimit(-1)))
 	}
+}
+
+// guardHeap keeps garbage within the process's memory. If what is in use nearly fills that, it ends the
+// process with a reason, before the system does so with none. That is as safe as any crash.
+func guardHeap(fail func(error) int) {
+	total := room.Total()
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	reserve := max(min(total/4, buffers), total/10)
+	debug.SetMemoryLimit(total - reserve - reserve/4)
+	var check func()
+	check = func() {
+		if live := liveHeap(); live > total-reserve {
+			os.Exit(fail(diag.New(diag.Failed, "out of memory: %s is in use, and the process has %s", size(live), size(total)).
+				WithHint("nothing is lost; give it more memory or fewer --workers, or look for very long texts or lists")))
+		}
+		afterCollection(check)
+	}
+	afterCollection(check)
+}
+
+func liveHeap() int64 {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	return int64(live[0].Value.Uint64())
 }
 
 // awaitLargeHeap turns to huge pages once the heap is more than read buffers. A smaller one only loses by them.
 func awaitLargeHeap() {
 	const large = 56 << 20
 	afterCollection(func() {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		if metrics.Read(live); live[0].Value.Uint64() < large {
+		if liveHeap() < large {
 			awaitLargeHeap()
 		} else {
 			useHugePages()

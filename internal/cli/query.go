@@ -25,7 +25,7 @@ type queryCommand struct {
 type queryFlags struct {
 	Format  *string `enum:"table,csv,json,arrow" placeholder:"table|csv|json|arrow" help:"How to print rows (table)."`
 	Workers *int    `placeholder:"N" help:"How many cores to use (all)."`
-	Memory  *string `placeholder:"SIZE" help:"What a query may hold in memory (4GiB)."`
+	Memory  *string `placeholder:"SIZE" help:"What a query may hold in memory (4GiB, or a quarter of all there is)."`
 }
 
 func (c *queryCommand) Run(in *invocation) error {
@@ -43,11 +43,16 @@ func (c *queryCommand) Run(in *invocation) error {
 	if in.supervisor != nil {
 		p.options.Stdin = nil // it held the request
 	}
-	if _, blank := reprise.StatementEnd(strings.ReplaceAll(sql, ";", "")); blank {
+	if len(sql) <= reprise.MaxSQLBytes && isBlank(sql) {
 		return errNoQuery()
 	}
 	p.needsQuery, p.strict = true, c.Strict
 	return quietIfClosed(p.run(in.ctx, sql))
+}
+
+func isBlank(sql string) bool {
+	_, blank := reprise.StatementEnd(strings.ReplaceAll(sql, ";", ""))
+	return blank
 }
 
 func errNoQuery() error {

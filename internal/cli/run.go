@@ -28,7 +28,7 @@ type runCommand struct {
 type resources struct {
 	Workers            *int           `placeholder:"N" help:"How many cores to use (all)."`
 	CheckpointInterval *time.Duration `placeholder:"D" help:"The longest time between checkpoints; less when busy (10s)."`
-	Memory             *string        `placeholder:"SIZE" help:"What a version's state may hold in memory (4GiB)."`
+	Memory             *string        `placeholder:"SIZE" help:"What a version's state may hold in memory (4GiB, or a quarter of all there is)."`
 }
 
 func (c *runCommand) Run(in *invocation) error {

@@ -43,7 +43,12 @@ func supervised(ctx context.Context, arguments []string) int {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go s.watch(stop)
-	return exitStatusOf(execute(ctx, append(arguments, s.Arguments...), os.Stderr, s), func(err error) {
+	guardHeap(s.statusOf)
+	return s.statusOf(execute(ctx, append(arguments, s.Arguments...), os.Stderr, s))
+}
+
+func (s *supervisor) statusOf(err error) int {
+	return exitStatusOf(err, func(err error) {
 		report := diag.ReportOf(err)
 		s.events.Error(printable(err.Error()), slog.Group("failure", "line", report.Line, "column", report.Column))
 	})

@@ -68,6 +68,22 @@ func guardTerminal(file *os.File) io.Writer {
 func (g *guard) Write(data []byte) (int, error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
+	// Escaping copies its text several times, so a long record goes in pieces. None ends between CR and LF.
+	const pieceBytes = 64 << 10
+	for rest := data; len(rest) > 0; {
+		n := min(len(rest), pieceBytes)
+		if n < len(rest) && rest[n] == '\n' {
+			n++
+		}
+		if err := g.write(rest[:n]); err != nil {
+			return 0, err
+		}
+		rest = rest[n:]
+	}
+	return len(data), nil
+}
+
+func (g *guard) write(data []byte) error {
 	text := g.held + string(data)
 	end := len(text)
 	for at := max(0, len(text)-utf8.UTFMax+1); at < end; at++ {
@@ -76,10 +92,8 @@ func (g *guard) Write(data []byte) (int, error) {
 		}
 	}
 	g.held = strings.Clone(text[end:])
-	if _, err := io.WriteString(g.out, printable(strings.ReplaceAll(text[:end], "\r\n", "\n"))); err != nil {
-		return 0, err
-	}
-	return len(data), nil
+	_, err := io.WriteString(g.out, printable(strings.ReplaceAll(text[:end], "\r\n", "\n")))
+	return err
 }
 
 // unguarded returns the stream behind a guard, for drawing. What is drawn must be printable already.

@@ -75,7 +75,7 @@ func TestReading(t *testing.T) {
 		{"GET /api/effects?kind=odd", "", "not a kind"},
 		{"POST /api/effects/release", `{"kind":["missed"]}`, "unknown field"},
 		{"POST /api/rollback", `{} {}`, "more follows"},
-		{"POST /api/promote", `{"version":"` + strings.Repeat("v", maxBodyBytes), "too large"},
+		{"POST /api/promote", `{"version":"` + strings.Repeat("v", maxBodyBytes), "limit of 1 MiB"},
 	} {
 		if told := expect[failure](s, http.StatusBadRequest, c[0], c[1]); !strings.Contains(told.Message, c[2]) {
 			t.Errorf("%s gave %+v", c[0], told)

@@ -91,7 +91,9 @@ func readBody(r *http.Request, into any) error {
 	if err == nil && decoder.More() {
 		err = errors.New("more follows its first value")
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
+	if _, long := errors.AsType[*http.MaxBytesError](err); long {
+		return diag.New(diag.Invalid, "the body is longer than the limit of %d MiB", maxBodyBytes>>20)
+	} else if err != nil && !errors.Is(err, io.EOF) {
 		return diag.New(diag.Invalid, "the body is not the JSON object that %s takes: %w", r.URL.Path, err)
 	}
 	return nil

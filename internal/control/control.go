@@ -35,6 +35,8 @@ var (
 	ErrHungUp = errors.New("the running process ended before it replied")
 )
 
+var errLongRequest = diag.New(diag.Invalid, "the request is longer than the limit of %d MiB", MaxRequestBytes>>20)
+
 // A Handler carries out a request. Calls may overlap.
 type Handler func(ctx context.Context, verb string, arguments json.RawMessage) (any, error)
 
@@ -121,7 +123,11 @@ func answer(serving context.Context, conn net.Conn, handle Handler) {
 	defer cancel()
 	defer context.AfterFunc(serving, func() { _ = conn.SetDeadline(time.Now().Add(time.Second)) })()
 	var asked request
-	if json.NewDecoder(io.LimitReader(conn, MaxRequestBytes)).Decode(&asked) != nil {
+	limited := &io.LimitedReader{R: conn, N: MaxRequestBytes}
+	if json.NewDecoder(limited).Decode(&asked) != nil {
+		if limited.N == 0 {
+			_ = json.NewEncoder(conn).Encode(reply{Told: diag.Tell(errLongRequest)}) // the client may be gone
+		}
 		return
 	}
 	go func() {
@@ -158,7 +164,13 @@ func Call(ctx context.Context, folder, verb string, arguments json.RawMessage) (
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	var answered reply
-	if err = json.NewEncoder(conn).Encode(request{verb, arguments}); err == nil {
+	asked, err := json.Marshal(request{verb, arguments})
+	if len(asked) > MaxRequestBytes {
+		return nil, errLongRequest
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err = conn.Write(asked); err == nil {
 		err = json.NewDecoder(conn).Decode(&answered)
 	}
 	switch {

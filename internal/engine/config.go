@@ -20,12 +20,12 @@ import (
 	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/function/custom"
 	"github.com/reprise/reprise/internal/mirror"
+	"github.com/reprise/reprise/internal/room"
 )
 
 // The defaults, and limits, of a [Config].
 const (
 	DefaultState              = ".reprise"
-	DefaultMemory             = 4 << 30
 	DefaultCheckpointInterval = 10 * time.Second
 	MaxWorkers                = 1024
 
@@ -38,6 +38,12 @@ const (
 	maxStepBytes       = 256 << 20
 )
 
+// The room for state, and the least for one step's results. The rest of a small process is for buffers and garbage.
+var (
+	defaultMemory    = room.Limit{Usual: 4 << 30, Cost: 4}
+	leastResultBytes = room.Limit{Usual: 1 << 30, Cost: 4}
+)
+
 // Options is how to run. None of it can change a result.
 type Options struct {
 	// State is the state folder. The default is ".reprise".
@@ -48,7 +54,7 @@ type Options struct {
 	// Workers is how many cores to use. The default is all of them.
 	Workers int
 	// Memory is how many bytes open windows and joins may hold; past it the run
-	// stops with an error. The default is 4 GiB.
+	// stops with an error. The default is 4 GiB, or a quarter of the process's memory if that is less.
 	Memory int64
 	// CheckpointInterval is the longest time between checkpoints. A busy pipeline takes them
 	// sooner, so that a restart has little to compute again. It has no
@@ -74,7 +80,7 @@ type Config struct {
 	ChunkBytes, StepBytes, BatchRows int
 	// SharingRows is how many rows a step of a backlog needs, to share its commit with the next.
 	SharingRows int64
-	// ResultBytes is the room for one step's results. It is Memory, or 1 GiB if that is more.
+	// ResultBytes is the room for one step's results. It is Memory, or leastResultBytes if that is more.
 	ResultBytes int64
 	// SpillMemory takes the place of Memory in deciding when state spills, but stops no run.
 	SpillMemory int64
@@ -114,16 +120,14 @@ func (c Config) WithDefaults() (Config, error) {
 	}
 	c.State, c.buckets = cmp.Or(c.State, DefaultState), cmp.Or(c.buckets, &buckets{})
 	c.Workers = cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
-	if c.Memory > 0 {
-		// A step's rows and results take many times its bytes, on top of the state.
-		c.StepBytes = cmp.Or(c.StepBytes, min(c.Workers*stepBytesPerWorker, maxStepBytes, max(int(c.Memory/memoryPerStepByte), minStepBytes)))
-	}
-	c.Memory = cmp.Or(c.Memory, DefaultMemory)
+	// A step's rows and results take many times its bytes, on top of the state.
+	stepRoom := cmp.Or(c.Memory, room.Total()/defaultMemory.Cost) / memoryPerStepByte
+	c.StepBytes = cmp.Or(c.StepBytes, min(c.Workers*stepBytesPerWorker, maxStepBytes, max(int(stepRoom), minStepBytes)))
+	c.Memory = cmp.Or(c.Memory, defaultMemory.Most())
 	c.SpillMemory = cmp.Or(c.SpillMemory, c.Memory)
-	c.ResultBytes = cmp.Or(c.ResultBytes, max(c.Memory, 1<<30))
+	c.ResultBytes = cmp.Or(c.ResultBytes, max(c.Memory, leastResultBytes.Most()))
 	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, DefaultCheckpointInterval)
 	c.ChunkBytes = cmp.Or(c.ChunkBytes, defaultChunkBytes)
-	c.StepBytes = cmp.Or(c.StepBytes, min(c.Workers*stepBytesPerWorker, maxStepBytes))
 	if c.Stdout == nil {
 		c.Stdout = noStdout{}
 	}

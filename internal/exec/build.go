@@ -34,8 +34,7 @@ func BuildShard(pipeline *plan.Pipeline, workers int, resultBytes int64, shard s
 	for _, s := range pipeline.Sinks {
 		input := g.build(s.Input)
 		merge := order.NewMerge(vector.TypesOf(s.Columns), input.order, workers)
-		const valueBytes = 16
-		merge.MaxRows = resultBytes / int64(valueBytes*(len(s.Columns)+len(input.order)))
+		merge.Limit(s.Name, resultBytes)
 		input.receivers = append(input.receivers, merge.Push)
 		g.sinks = append(g.sinks, sink{merge, input})
 	}
@@ -109,7 +108,7 @@ func (g *Graph) buildOperator(node plan.Node, id uint64) *edge {
 		if isStage && g.exchange != nil {
 			in.receivers = append(in.receivers, g.route(node, i))
 		} else {
-			in.receivers = append(in.receivers, g.receiver(node, i, op))
+			in.receivers = append(in.receivers, g.inPortions(node, g.receiver(node, i, op)))
 		}
 	}
 	return out

@@ -52,6 +52,9 @@ func AppendUnscaled(dst, digits []byte, scale int64) ([]byte, bool) {
 		n.Sub(new(big.Int).Lsh(big.NewInt(1), uint(8*len(digits))), &n)
 	}
 	spelt := n.String()
+	if len(spelt) > MaxDecimalDigits {
+		return dst, false
+	}
 	if scale <= 0 {
 		return append(append(dst, spelt...), strings.Repeat("0", int(-scale)*n.Sign())...), true
 	}

@@ -5,6 +5,7 @@ package format
 import (
 	"errors"
 
+	"github.com/reprise/reprise/internal/room"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -15,6 +16,12 @@ const Padding = 64
 
 // MaxRecordBytes is the longest record that is read, unless a source says otherwise.
 const MaxRecordBytes = 16 << 20
+
+// The limits on a lookup, which is decoded and held whole.
+var (
+	LookupBytes = room.Limit{Usual: 1 << 30, Cost: 8}
+	LookupRows  = room.Limit{Usual: 50_000_000, Cost: 128}
+)
 
 // ErrShortHead means that more of a file is needed to find its first record.
 var ErrShortHead = errors.New("the file ends before its header does")
@@ -59,7 +66,7 @@ type Skipper interface {
 	Skip() func(piece []byte) int
 }
 
-// A Decoder turns records into rows. What a record gives never depends on the
+// A Decoder turns records into rows, under [work.Guard] if they have lists. What a record gives never depends on the
 // records decoded before it.
 type Decoder interface {
 	// Decode replaces the contents of out with the records in data, which it

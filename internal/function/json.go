@@ -90,7 +90,7 @@ func (f *Frame) pickJSON(row int) (jsonValue, problem) {
 	document := f.args[0].Strings[row]
 	switch v := jsonValue(strings.Trim(document, jsonSpace)); {
 	case !f.validJSON(document):
-		return "", "the text is not JSON; test it first with json_valid"
+		return "", "the text is not JSON, or nests more than 10000 deep; test it first with json_valid"
 	case len(f.args) == 1:
 		return v, ""
 	case f.args[1].Type.Kind == bigint:

@@ -59,6 +59,8 @@ type scan struct {
 	buffer   []byte
 	// unfinished is the name of a file that stops within a compressed stream, or "".
 	unfinished string
+	// endless is the name of a file with a record past the limit, or "".
+	endless string
 
 	// These are of the current file.
 	layout  format.Layout
@@ -89,6 +91,9 @@ func (t *Table) FromText(ctx context.Context, learner Learner, files []file.File
 	t.Sampled = s.partial
 	if err := learner.finish(t); s.unfinished != "" && len(t.Columns) == 0 {
 		return Named(s.unfinished, file.ErrUnfinished)
+	} else if s.endless != "" && len(t.Columns) == 0 && err == nil {
+		return Named(s.endless, diag.New(diag.Failed, "its first record is longer than the limit of %d MiB", format.MaxRecordBytes>>20).
+			WithHint("check its format and line ends, or declare it in a CREATE SOURCE with max_record"))
 	} else if err != nil {
 		return Named(files[0].Name, err)
 	}
@@ -141,7 +146,7 @@ func (s *scan) read(ctx context.Context, f file.File) error {
 			}
 			return nil
 		case len(s.buffer) > 2*format.MaxRecordBytes: // what follows a record past the limit is left to the source
-			s.partial = true
+			s.partial, s.endless = true, f.Name
 			return nil
 		case read >= s.limit && s.layout != nil && len(s.rows.Records) > 0:
 			s.partial = true

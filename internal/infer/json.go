@@ -18,6 +18,8 @@ const (
 	maxFields = 2000
 )
 
+const maxNestedFields = 100_000
+
 // An object is a MAP too if it has had manyKeys keys, and on average holds under one in rareKeys of them.
 const (
 	manyKeys = 20
@@ -148,6 +150,14 @@ func fieldsOf(members []*member, money bool) []vector.Field {
 	return fields
 }
 
+func countFields(fields []vector.Field) int {
+	count := len(fields)
+	for _, field := range fields {
+		count += countFields(field.Type.Fields)
+	}
+	return count
+}
+
 // jsonLearner infers columns from JSON objects.
 type jsonLearner struct {
 	root      node
@@ -196,7 +206,12 @@ func (l *jsonLearner) finish(t *Table) error {
 	case len(members) == 0 && l.malformed != "":
 		return diag.New(diag.Failed, "it has no JSON object with a key: %s", l.malformed).WithHint("if it is not JSON, set format")
 	}
-	t.setColumns(fieldsOf(members, t.Money))
+	fields := fieldsOf(members, t.Money)
+	if countFields(fields) > maxNestedFields {
+		return diag.New(diag.Failed, "its records have more than the limit of %d fields, with those that are nested", maxNestedFields).
+			WithHint("declare the ones that you need in a CREATE SOURCE")
+	}
+	t.setColumns(fields)
 	t.event = l.event
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/format"
+	"github.com/reprise/reprise/internal/work"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -65,8 +66,13 @@ func (s Sample) Read(ctx context.Context, visit func(Batch)) (complete bool, err
 			if chunk == nil {
 				break
 			}
-			count := len(chunk.Load(decoder, rows, nil))
-			if at, err = chunk.Place(at); err == nil && count > 0 {
+			var count int
+			err = work.Guard(func() (err error) {
+				count = len(chunk.Load(decoder, rows, nil))
+				at, err = chunk.Place(at)
+				return err
+			})()
+			if err == nil && count > 0 {
 				rows.Records = vector.Resized(rows.Records, count) // messages have none
 				visit(Batch{rows, chunk, follows})
 				follows = true

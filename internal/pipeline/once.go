@@ -97,6 +97,9 @@ func (o *Once) Run(ctx context.Context, until source.Until, deliver func(Yield) 
 		if err = o.compute(ctx, step, deliver); err != nil || o.Satisfied() {
 			stopReading()
 			_ = ahead.Wait() // what lies further on is not wanted
+			if overflow, ok := errors.AsType[*order.Overflow](err); ok {
+				return diag.New(diag.Failed, "%w", overflow).WithHint("add a LIMIT, select fewer columns, or allow more with --memory")
+			}
 			return err
 		}
 	}
@@ -128,9 +131,7 @@ func (o *Once) drain(step *source.Step, deliver func(Yield) error) error {
 		return TooLarge("sorts, joins and windows", held, p.Memory)
 	}
 	pieces, err := exec.Drain(p.graph, 0, func(_ int, piece *vector.Batch) *vector.Batch { return o.copy(piece, 0, piece.Len) })
-	if overflow, ok := errors.AsType[*order.Overflow](err); ok {
-		return diag.New(diag.Failed, "%w", overflow).WithHint("add a LIMIT, select fewer columns, or allow more with --memory")
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	if p.graph.Abandoned.Load() {

@@ -184,7 +184,8 @@ func (p *Pipeline) compute(step *source.Step, journalled *store.Commit) (*store.
 // run leaves a step's results in the graph's sinks. A step that is new has an empty commit.
 func (p *Pipeline) run(step *source.Step, journalled *store.Commit) (outcome, error) {
 	if p.crew != nil {
-		return p.runByCrew(step, journalled.Step)
+		made, err := p.runByCrew(step, journalled.Step)
+		return made, p.explainOverflow(err)
 	}
 	return p.runHere(step, journalled.Answers)
 }
@@ -194,7 +195,7 @@ func (p *Pipeline) runHere(step *source.Step, answers store.Answers) (outcome, e
 	if err := p.UseLookups(step.Record.Lookups); err != nil {
 		return outcome{}, err
 	}
-	err := p.push(step, answers)
+	err := p.explainOverflow(p.push(step, answers))
 	made := outcome{tallies: p.graph.Tallies(), rejections: p.rejections(step)}
 	for sink := range p.Plan.Sinks {
 		made.reached = append(made.reached, p.graph.SinkWatermark(sink))
@@ -205,13 +206,16 @@ func (p *Pipeline) runHere(step *source.Step, answers store.Answers) (outcome, e
 // drain is [exec.Drain], with the way forward if the results are too many.
 func drain[T any](p *Pipeline, sink int, convert func(worker int, piece *vector.Batch) T) ([]T, error) {
 	converted, err := exec.Drain(p.graph, sink, convert)
+	return converted, p.explainOverflow(err)
+}
+
+func (p *Pipeline) explainOverflow(err error) error {
 	if overflow, ok := errors.AsType[*order.Overflow](err); ok {
-		need := float64(p.ResultBytes) * float64(overflow.Rows) / float64(overflow.MaxRows)
-		return nil, diag.New(diag.Failed, "sink %s: %w", p.Plan.Sinks[sink].Name, err).
+		return diag.New(diag.Failed, "sink %s: %w", overflow.Name, overflow).
 			WithHint("nothing is lost; if that is far more than you expect, look for a join with a busy key or a wide band").
-			WithWay("allow more", p.withMemory(int64(need)))
+			WithWay("allow more", p.withMemory(overflow.Bytes))
 	}
-	return converted, err
+	return err
 }
 
 // stateBytes returns what the state holds in memory. With shards it is the same share of that as the fullest of them uses.

@@ -29,7 +29,7 @@ func (p *Pipeline) setAside(step *source.Step, rejections []exec.Rejection, last
 	if err != nil {
 		return nil, err
 	}
-	var rows []store.Rejected
+	rows := slices.Grow([]store.Rejected(nil), len(rejections))
 	for _, r := range rejections {
 		row := store.Rejected{Source: r.Source, Partition: r.Partition, Offset: r.Offset, Late: r.Late, Reason: r.Reason, Raw: r.Values}
 		var name string
@@ -58,6 +58,7 @@ func (p *Pipeline) setAside(step *source.Step, rejections []exec.Rejection, last
 
 // quote returns the input's records among the rejections.
 func (p *Pipeline) quote(step *source.Step, rejections []exec.Rejection) (quotes []quote, _ error) {
+	quotes = slices.Grow(quotes, len(rejections))
 	for _, r := range rejections {
 		if r.Partition >= 0 {
 			quotes = append(quotes, quote{source: r.Source, partition: r.Partition, offset: r.Offset})
@@ -82,10 +83,11 @@ func (p *Pipeline) rejections(step *source.Step) []exec.Rejection {
 	for i := range step.Pieces {
 		piece := &step.Pieces[i]
 		for bad := range piece.Bad {
-			all = append(all, exec.Rejection{
+			all = vector.Resized(all, len(all)+1)
+			all[len(all)-1] = exec.Rejection{
 				Fault: operator.Fault{Reason: bad.Reason}, Source: piece.Source, Partition: piece.Partition, Offset: bad.Offset, Watermark: bad.Watermark,
 				Stops: bad.Stops,
-			})
+			}
 		}
 	}
 	return sift(all)

@@ -16,12 +16,13 @@ import (
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/exec"
 	"github.com/reprise/reprise/internal/pipeline"
+	"github.com/reprise/reprise/internal/room"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
 )
 
-// MaxRows is the most rows that are kept for one question, at all operators together.
-const MaxRows = 5_000_000
+// tracedRows limits the rows that are kept for one question, at all operators together.
+var tracedRows = room.Limit{Usual: 5_000_000, Cost: 512}
 
 // ErrNotFound says that the input which is left does not give the result.
 var ErrNotFound = errors.New("the input that is left does not give that row")
@@ -122,8 +123,8 @@ func (t *tracer) pass(ctx context.Context, input *reel, each func(show func(*exc
 		t.excerpt = e
 		rejections, err := p.Show(step, answers)
 		t.noteBad(rejections)
-		if err == nil && t.kept > MaxRows {
-			err = diag.New(diag.Failed, "more than %d rows are behind that row, which is the most that can be traced", MaxRows)
+		if err == nil && int64(t.kept) > tracedRows.Most() {
+			err = diag.New(diag.Failed, "too many rows are behind that row to trace it: the limit is %s", tracedRows.Count("rows"))
 		}
 		return t.reproduced, err
 	})

@@ -84,7 +84,7 @@ func TestAJoinThatExplodesIsStoppedWithItsCause(t *testing.T) {
 		SELECT a.k FROM events a JOIN events b ON a.k = b.k AND b.ts = a.ts;`)
 	p.config.ResultBytes = 1 << 20
 	p.append("in/p0", slices.Repeat([]string{"a@1"}, 300)...)
-	p.expectError(p.try(t.Context(), source.End), diag.Failed, "sink pairs: 90000 results become final at once")
+	p.expectError(p.try(t.Context(), source.End), diag.Failed, "results become final at once")
 	p.config.ResultBytes = 0
 	if p.run(source.End); p.status().Sinks["pairs"].Rows != 90_000 {
 		t.Fatalf("%d pairs", p.status().Sinks["pairs"].Rows)

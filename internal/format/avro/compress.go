@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/reprise/reprise/internal/format"
 )
 
 // The ways to compress a container's blocks, as its header names them.
@@ -36,35 +38,34 @@ type expander struct {
 }
 
 // expand appends a block's records to dst, which it keeps within [maxBlockBytes].
-func (e *expander) expand(dst, block []byte, compression string) (_ []byte, err error) {
-	var from io.Reader
-	switch compression {
-	case Snappy:
+func (e *expander) expand(dst, block []byte, compression string) ([]byte, error) {
+	if compression == Snappy {
 		return expandSnappy(dst, block)
+	}
+	dst, err := format.Expand(dst, maxBlockBytes, func() (io.Reader, error) { return e.open(bytes.NewReader(block), compression) })
+	if errors.Is(err, format.ErrPastLimit) {
+		return nil, errLongBlock
+	}
+	return dst, err
+}
+
+func (e *expander) open(block io.Reader, compression string) (_ io.Reader, err error) {
+	switch compression {
 	case Deflate:
 		if e.inflater == nil {
 			e.inflater = flate.NewReader(nil)
 		}
-		from, err = e.inflater, e.inflater.(flate.Resetter).Reset(bytes.NewReader(block), nil)
+		return e.inflater, e.inflater.(flate.Resetter).Reset(block, nil)
 	case Zstandard:
 		if e.zstandard == nil {
-			// Without concurrency it starts no goroutine, and need not be closed.
-			if e.zstandard, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBlockBytes)); err != nil {
+			if e.zstandard, err = format.NewZstdReader(nil); err != nil {
 				return nil, err
 			}
 		}
-		from, err = e.zstandard, e.zstandard.Reset(bytes.NewReader(block))
+		return e.zstandard, e.zstandard.Reset(block)
 	default:
-		from = bzip2.NewReader(bytes.NewReader(block))
+		return bzip2.NewReader(block), nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	buffer := bytes.NewBuffer(dst)
-	if _, err = buffer.ReadFrom(io.LimitReader(from, int64(maxBlockBytes+1-len(dst)))); buffer.Len() > maxBlockBytes {
-		return nil, errLongBlock
-	}
-	return buffer.Bytes(), err
 }
 
 // expandSnappy checks the checksum that ends the block.

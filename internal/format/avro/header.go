@@ -79,11 +79,12 @@ func (h *header) read(from *bufio.Reader) error {
 		if err == nil && (length < 0 || length > maxHeaderBytes) {
 			err = fmt.Errorf("it is damaged, or longer than the limit of %d MiB", maxHeaderBytes>>20)
 		}
-		var value []byte
-		if err == nil {
-			value, err = io.ReadAll(io.LimitReader(from, length))
+		if err != nil {
+			return ""
 		}
-		return string(value)
+		value := make([]byte, length)
+		_, err = io.ReadFull(from, value)
+		return vector.View(value)
 	}
 	for count := number(); count != 0 && err == nil; count = number() {
 		if count < 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/vector"
 )
@@ -47,6 +48,7 @@ func (d *decoder) readItems(s *step, data []byte, at, end, row int) int {
 			break
 		}
 		item := items.Len()
+		format.AdmitElements(s.path, item+int(count), items.Type)
 		for items.Resize(item + int(count)); item < items.Len() && at <= end; item++ {
 			at = d.run(s.inner, data, at, end, item)
 		}

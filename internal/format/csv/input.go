@@ -174,6 +174,9 @@ func (l *layout) explainShape(data []byte, r *record) string {
 	count, width := len(r.fields), len(l.names)
 	show := func(position int) string {
 		value := text.Quote(r.fields[position].value(data, new(vector.Arena)))
+		if position == count-1 {
+			position += r.dropped
+		}
 		if position >= width || l.names[position] == "" {
 			return fmt.Sprintf("%s in field %d", value, position+1)
 		}
@@ -191,5 +194,5 @@ func (l *layout) explainShape(data []byte, r *record) string {
 	if l.delimiter == "," {
 		fix += ", and write decimals with a point"
 	}
-	return fmt.Sprintf("the row has %d fields, not %d, and goes on after %s: %s", count, width, show(width-1), fix)
+	return fmt.Sprintf("the row has %d fields, not %d, and goes on after %s: %s", count+r.dropped, width, show(width-1), fix)
 }

@@ -13,6 +13,9 @@ import (
 // quote can hold back the rows after it.
 const maxQuoted = 8 << 20
 
+// keptFields is more than any header has. A record of nothing but delimiters would else take 12 times its size.
+const keptFields = maxHeadBytes + 4
+
 // A syntax finds the fields and records of one delimiter. All the data that its
 // methods take ends with a newline, so they can look ahead within a line.
 type syntax struct{ delimiter string }
@@ -35,6 +38,7 @@ const (
 // A record is the result of [syntax.split]. It can be reused.
 type record struct {
 	fields  []field // after a stray quote, the last is the rest of its line
+	dropped int     // how many more fields it has than keptFields
 	end     int     // before the line ending
 	next    int     // after it
 	verdict verdict
@@ -48,7 +52,10 @@ func (s syntax) split(data []byte, at int, r *record) {
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	first, fields := s.delimiter[0], r.fields[:0]
 	firsts, from := uint64(first)*ones, at
-	for r.verdict = sound; ; at += len(s.delimiter) {
+	for r.verdict, r.dropped = sound, 0; ; at += len(s.delimiter) {
+		if len(fields) == keptFields {
+			fields = r.dropOne(fields)
+		}
 		start := at
 		if c := data[at]; c == '"' || c == ' ' && data[at+1] == '"' && first != ' ' {
 			if c == ' ' {
@@ -86,6 +93,17 @@ func (s syntax) split(data []byte, at int, r *record) {
 	}
 	r.fields, r.end, r.next = fields, trimReturns(data, from, at), at+1
 }
+
+// dropOne makes room for a field, and keeps one that shows the record not to be blank.
+func (r *record) dropOne(fields []field) []field {
+	last := len(fields) - 1
+	if r.dropped++; !fields[last].isBlank() {
+		fields[last-1] = fields[last]
+	}
+	return fields[:last]
+}
+
+func (f field) isBlank() bool { return !f.quoted && f.start == f.end }
 
 func (s syntax) separates(data []byte, at int) bool {
 	return data[at] == s.delimiter[0] && (len(s.delimiter) == 1 || strings.HasPrefix(vector.View(data[at:]), s.delimiter))
@@ -155,7 +173,7 @@ func undouble(quoted []byte, arena *vector.Arena) string {
 // isBlank reports whether the record holds nothing but delimiters.
 func (r *record) isBlank() bool {
 	for _, f := range r.fields {
-		if f.quoted || f.start != f.end {
+		if !f.isBlank() {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package json
 import (
 	"slices"
 
+	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/vector"
 )
@@ -50,6 +51,9 @@ func (d *decoder) split(f *field, t token, row int) int {
 	data, element := d.data, f.children[0]
 	d.mark(int(t.start), int(t.end))
 	for pos := data.skipSpace(int(t.start) + 1); pos < int(t.end)-1; row++ {
+		if row >= len(element.tokens) {
+			format.AdmitElements(f.path, row, element.typ)
+		}
 		element.reserve(row)
 		if f.typ.Kind == vector.Map {
 			pos = d.take(element.children[0], row, pos)

@@ -95,8 +95,8 @@ func (c *column) readRepetitions(s *stripe, rows int) (n, started int, err error
 			started++
 		}
 	}
-	if s.entries+n > MaxElements {
-		return 0, 0, diag.New(diag.Failed, "the lists of a few rows hold more than the limit of %d elements", MaxElements).
+	if int64(s.entries+n) > listElements.Most() {
+		return 0, 0, diag.New(diag.Failed, "the lists of a few rows hold more than the limit of %s", listElements.Count("elements")).
 			WithHint("leave the column unused, or have its producer write shorter lists")
 	}
 	s.repetitions, c.repetitions = append(s.repetitions, c.repetitions[:n]...), c.repetitions[n:]

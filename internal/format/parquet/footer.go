@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 
@@ -47,13 +48,15 @@ func readFooter(file io.ReaderAt, size int64) (*contents, error) {
 	case end < int64(len(magic)):
 		return nil, damaged("its footer claims to be longer than the file")
 	case length > MaxFooterBytes:
-		return nil, unsupported("the Parquet footer has %d bytes, and the limit is %d", length, MaxFooterBytes)
+		return nil, unsupported("the Parquet footer has %d bytes, and the limit is %d MiB", length, MaxFooterBytes>>20)
 	}
 	data, f := make([]byte, length), footer{}
 	if err := readAt(file, data, end); err != nil {
 		return nil, err
 	}
-	if _, err := unmarshal(data, &f); err != nil {
+	if _, err := unmarshal(data, &f); errors.Is(err, errManyParts) {
+		return nil, unsupported("the Parquet footer has more than the limit of %s", recordParts.Count("parts"))
+	} else if err != nil {
 		return nil, damaged("its footer cannot be read: %v", err)
 	}
 	return f.contents(end)

@@ -73,7 +73,7 @@ func (p *packer) AppendFooter(dst []byte, groups []format.Group) ([]byte, error)
 	}
 	encoded := marshal(&f)
 	if len(encoded) > MaxFooterBytes {
-		return nil, unsupported("the Parquet footer would have %d bytes, and the limit is %d", len(encoded), MaxFooterBytes).WithHint("lower part_rows")
+		return nil, unsupported("the Parquet footer would have %d bytes, and the limit is %d MiB", len(encoded), MaxFooterBytes>>20).WithHint("lower part_rows")
 	}
 	return append(binary.LittleEndian.AppendUint32(append(dst, encoded...), uint32(len(encoded))), magic...), nil
 }

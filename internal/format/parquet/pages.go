@@ -34,7 +34,7 @@ type pager struct {
 }
 
 func pageTooLarge() error {
-	return unsupported("a Parquet page holds more than the limit of %d bytes", MaxPageBytes)
+	return unsupported("a Parquet page holds more than the limit of %d MiB", MaxPageBytes>>20)
 }
 
 // extend makes the window at least n bytes long, unless the pages end first.

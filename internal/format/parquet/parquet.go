@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/room"
 )
 
 // Limits on what is read.
@@ -19,10 +20,10 @@ const (
 	MaxPageBytes = 256 << 20
 	// MaxDepth is how deep a schema's groups go. A LIST or a MAP takes two.
 	MaxDepth = 200
-	// MaxElements is how many elements one column's lists hold in the rows that
-	// are decoded together, which are fewer if lists are long.
-	MaxElements = 1 << 24
 )
+
+// listElements limits what one column's lists hold in the rows that are decoded together, which are fewer if lists are long.
+var listElements = room.Limit{Usual: 1 << 24, Cost: 256}
 
 // magic starts and ends a file.
 const magic = "PAR1"

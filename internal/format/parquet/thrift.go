@@ -6,6 +6,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	wire "github.com/parquet-go/parquet-go/format"
+
+	"github.com/reprise/reprise/internal/room"
 )
 
 // These are the parts of the format's records that are used. A wide file's footer
@@ -68,10 +70,12 @@ type (
 	}
 )
 
-// Limits on one Thrift record.
-const (
-	maxRecordDepth   = 32
-	maxRecordStructs = 4 << 20
+// Limits on one Thrift record. A part is an element of a list, which may be stored in one byte and take hundreds.
+const maxRecordDepth = 32
+
+var (
+	recordParts  = room.Limit{Usual: 8_000_000, Cost: 512}
+	errManyParts = errors.New("it has too many parts")
 )
 
 // unmarshal decodes the record at the start of data, and returns its length. The
@@ -94,7 +98,7 @@ func marshal(record any) []byte {
 // A survey proves that a record holds all that it claims to.
 type survey struct {
 	thrift.Reader
-	structs int
+	parts int64
 }
 
 func (s *survey) value(t thrift.Type, depth int) (err error) {
@@ -113,6 +117,9 @@ func (s *survey) value(t thrift.Type, depth int) (err error) {
 	case thrift.LIST, thrift.SET:
 		var list thrift.List
 		for list, err = s.ReadList(); err == nil && list.Size > 0; list.Size-- {
+			if s.parts++; s.parts > recordParts.Most() {
+				return errManyParts
+			}
 			err = s.value(list.Type, depth+1)
 		}
 	case thrift.STRUCT:
@@ -124,9 +131,6 @@ func (s *survey) value(t thrift.Type, depth int) (err error) {
 }
 
 func (s *survey) fields(depth int) error {
-	if s.structs++; s.structs > maxRecordStructs {
-		return fmt.Errorf("it has more than %d parts", maxRecordStructs)
-	}
 	for {
 		field, err := s.ReadField()
 		if err != nil || field.Type == thrift.STOP {

@@ -56,6 +56,15 @@ func (t *transcoder) joinStrings(l *leaf, data []byte, prefixes []int64, most in
 	if t.numbers, data, err = readDeltas(t.numbers, data, most); err != nil {
 		return err
 	}
+	size := 4 * len(t.numbers)
+	for _, lengths := range [][]int64{t.numbers, prefixes} {
+		for _, n := range lengths {
+			size += max(int(int32(n)), 0)
+		}
+	}
+	if size > MaxPageBytes {
+		return pageTooLarge()
+	}
 	var previous []byte
 	for i, n := range t.numbers {
 		length, shared := int(int32(n)), 0
@@ -65,8 +74,6 @@ func (t *transcoder) joinStrings(l *leaf, data []byte, prefixes []int64, most in
 		switch {
 		case length < 0 || length > len(data) || shared < 0 || shared > len(previous) || l.width > 0 && shared+length != l.width:
 			return damaged("a value has an impossible length")
-		case len(t.plain)+shared+length > MaxPageBytes:
-			return pageTooLarge()
 		case l.width == 0:
 			t.plain = binary.LittleEndian.AppendUint32(t.plain, uint32(shared+length))
 		}

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/reprise/reprise/internal/format"
 )
 
 const (
@@ -81,8 +83,10 @@ func (d *decoder) take(s *slot, row int32, tag, value uint64) {
 	case mergeMessage:
 		n.pieces, n.seen[row] = append(n.pieces, piece{row, start, end}), true
 	case addScalar:
+		n.admitElement()
 		n.parts[0].bits, n.owners = append(n.parts[0].bits, value), append(n.owners, row)
 	case addMessage:
+		n.admitElement()
 		n.parts[0].pieces, n.owners = append(n.parts[0].pieces, piece{int32(len(n.owners)), start, end}), append(n.owners, row)
 	case addPacked:
 		d.unpack(n, row, int(start), int(end))
@@ -90,6 +94,13 @@ func (d *decoder) take(s *slot, row int32, tag, value uint64) {
 		sent := [...]string{"a varint", "64 bits", "a string or a message", "a group", "", "32 bits"}[tag&7]
 		d.breakRow(n, int(row), fmt.Sprintf("column %s: field %d was sent as %s, and the schema has it as %s; %s",
 			n.path, tag>>3, sent, n.field.Kind(), checkSchema))
+	}
+}
+
+// admitElement checks a list that is about to take more memory.
+func (n *node) admitElement() {
+	if len(n.owners) == cap(n.owners) {
+		format.AdmitElements(n.path, len(n.owners), n.parts[0].vector.Type)
 	}
 }
 
@@ -101,11 +112,15 @@ func (d *decoder) unpack(list *node, row int32, pos, end int) {
 			d.breakRow(list, int(row), "column "+list.path+": the last of its packed numbers is not well formed; "+checkSchema)
 			return
 		}
+		list.admitElement()
 		element.bits, list.owners = append(element.bits, value), append(list.owners, row)
 	}
 }
 
 const checkSchema = "check that the producer uses this schema and this message"
+
+// tooDeep is the length that protowire gives for groups past its limit. It has no error of its own.
+const tooDeep = -6
 
 // breakAt explains a field that is not well formed, from the bytes of its own message alone.
 func (d *decoder) breakAt(n *node, row, start, end int) {
@@ -117,6 +132,8 @@ func (d *decoder) breakAt(n *node, row, start, end int) {
 		cause, fix = "it starts with a zero byte", "if that is a schema registry's framing, give the source its registry"
 	case errors.Is(protowire.ParseError(size), io.ErrUnexpectedEOF):
 		cause = "a field runs past the end of its message"
+	case size == tooDeep:
+		cause = fmt.Sprintf("groups nest past the limit of %d levels", protowire.DefaultRecursionLimit)
 	case size > 0:
 		cause = fmt.Sprintf("%d is too high for the number of a field", number)
 	}

@@ -2,10 +2,8 @@
 package order
 
 import (
-	"fmt"
 	"slices"
 	"sort"
-	"sync/atomic"
 
 	"github.com/reprise/reprise/internal/operator"
 	"github.com/reprise/reprise/internal/work"
@@ -25,10 +23,7 @@ type Merge struct {
 	shelves shelves
 	runs    []run
 	bounds  []place // where each piece but the first begins
-
-	// MaxRows is how many rows one step may give. Zero is no limit.
-	MaxRows int64
-	pushed  atomic.Int64
+	load    load
 }
 
 type scratch struct {
@@ -63,7 +58,7 @@ func NewMerge(columns, order []vector.Type, workers int) *Merge {
 
 // Push is an [operator.Receiver].
 func (m *Merge) Push(worker int, b *vector.Batch) {
-	if m.pushed.Add(int64(b.Len)); m.overflowed() {
+	if !m.load.admit(b) {
 		return
 	}
 	s := m.scratch[worker]
@@ -100,24 +95,15 @@ func (m *Merge) addRun(s *scratch, b *vector.Batch, rows []int32) {
 	s.runs = append(s.runs, run{s.shelf, s.shelf.Len - b.Len, s.shelf.Len})
 }
 
-func (m *Merge) overflowed() bool { return m.MaxRows > 0 && m.pushed.Load() > m.MaxRows }
-
-// An Overflow is a step that gave a [Merge] too many rows.
-type Overflow struct{ Rows, MaxRows int64 }
-
-func (e *Overflow) Error() string {
-	return fmt.Sprintf("%d results become final at once, and there is room for %d", e.Rows, e.MaxRows)
-}
-
 // Drain converts the step's rows piece by piece, on many workers, and returns
 // the results in order. A piece is lent, and is never empty. Where pieces end
 // is arbitrary, but not within an update.
 func Drain[T any](m *Merge, convert func(worker int, piece *vector.Batch) T) ([]T, error) {
-	if m.overflowed() {
-		return nil, &Overflow{m.pushed.Load(), m.MaxRows}
+	if err := m.load.overflow(); err != nil {
+		return nil, err
 	}
 	workers := len(m.scratch)
-	if m.pushed.Swap(0) < leastRun {
+	if m.load.bytes.Store(0); m.load.rows.Swap(0) < leastRun {
 		workers = 1
 	}
 	err := work.Each(workers, len(m.scratch), func(_, i int) error {

@@ -160,8 +160,8 @@ func (b *binder) spend(size int, span diag.Span) {
 // grow accounts for something that the plan will hold a copy of.
 func (b *binder) grow(size int, span diag.Span) {
 	if b.size += size; max(b.size, b.work) > MaxPlanSize {
-		syntax.Fail(diag.At(span, "the pipeline is too large once its views and aliases are written out").
-			WithHint("read each view fewer times, move long lists into a lookup, or split the pipeline"))
+		syntax.Fail(diag.At(span, "the pipeline is too large once its views and aliases are written out: the limit is %d columns and expressions, of which a table or query counts as %d",
+			MaxPlanSize, operatorSize).WithHint("read each view fewer times, move long lists into a lookup, or split the pipeline"))
 	}
 }
 

@@ -3,6 +3,7 @@ package syntax
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -68,6 +69,12 @@ func (l *lexer) tokens() []token {
 		start := l.offset
 		t := l.next()
 		t.span = l.span(start, l.offset)
+		if len(tokens) == MaxTokens {
+			Fail(diag.At(t.span, "the file has more than %d words, values and symbols", MaxTokens).WithHint("move long lists of values into a lookup"))
+		}
+		if len(tokens) == cap(tokens) {
+			tokens = slices.Grow(tokens, len(tokens)) // append's smaller steps would leave four times as much garbage
+		}
 		tokens = append(tokens, t)
 	}
 }

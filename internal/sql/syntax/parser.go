@@ -9,8 +9,9 @@ import (
 
 // The limits on SQL text.
 const (
-	MaxFileSize  = 4 << 20 // bytes
-	MaxDepth     = 1000    // of expressions and queries; a + b + c is two deep
+	MaxFileSize  = 4 << 20   // bytes
+	MaxTokens    = 1_000_000 // each takes far more memory than its text
+	MaxDepth     = 1000      // of expressions and queries; a + b + c is two deep
 	MaxTypeDepth = 64
 )
 
