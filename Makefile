@@ -16,11 +16,20 @@ CLIENTS := /(connector/(kafka|postgres)|tests/contract)(/|$$)
 # Some mostly wait, so more packages run at a time than a small machine has cores. `make lint` does the vetting.
 TEST := test -tags servers -count=1 -p 3 -vet=off
 PACKAGES := go list -tags servers ./...
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build test test-on-servers test-python soak race lint lint-go lint-python bench bench-peers compiler
+.PHONY: build dist dist-check test test-on-servers test-python soak race lint lint-go lint-python bench bench-peers compiler
 
 build:
 	CGO_ENABLED=0 go build -o bin/reprise ./cmd/reprise
+
+# For example: make dist PLATFORMS=linux/arm64
+dist:
+	go run ./scripts/dist $(PLATFORMS)
+
+# With these flags, what dist has compiled serves again. For example: make dist-check ARGS='-run Floats'
+dist-check: dist
+	CGO_ENABLED=0 go test -trimpath -gcflags=all=-dwarf=false -tags dist -count=1 -timeout 1h ./tests/dist $(ARGS)
 
 # The browser is installed first, since apt takes one caller at a time and tests run side by side.
 test: compiler

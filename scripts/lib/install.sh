@@ -107,6 +107,10 @@ install_chromium() {
   find_chromium >/dev/null || install_with_apt chromium || fail "the console's test needs Chromium or Chrome; install one, and set CHROMIUM to its path"
 }
 
+install_qemu() {
+  has "qemu-$1" || install_with_apt qemu-user || fail "comparing processors needs Linux, and qemu-$1 from the package qemu-user"
+}
+
 install_programs() {
   local missing
   missing=$(missing_packages | xargs)
