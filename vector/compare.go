@@ -2,6 +2,7 @@ package vector
 
 import (
 	"cmp"
+	"math"
 	"strings"
 )
 
@@ -51,6 +52,15 @@ func CompareRows(a []*Vector, i int, b []*Vector, j int) int {
 func CompareFloats(x, y float64) int {
 	// cmp.Compare puts NaN first, so compare the negations the other way round.
 	return cmp.Compare(-y, -x)
+}
+
+// OneNaN returns x, or for every NaN the same one. Processors differ in the bits
+// of the NaNs that they make, so call it before writing or hashing a number's bits.
+func OneNaN(x float64) float64 {
+	if math.IsNaN(x) {
+		return math.Float64frombits(0x7ff8 << 48)
+	}
+	return x
 }
 
 func compareFlags(x, y bool) int {

@@ -111,9 +111,9 @@ func appendScalar(dst []byte, v *vector.Vector, row int) []byte {
 	case vector.BigInt, vector.Time:
 		return wire.AppendUint64(dst, uint64(v.Ints[row]))
 	case vector.Float:
-		return wire.AppendUint32(dst, math.Float32bits(float32(v.Floats[row])))
+		return wire.AppendUint32(dst, math.Float32bits(float32(vector.OneNaN(v.Floats[row]))))
 	case vector.Double:
-		return wire.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+		return wire.AppendUint64(dst, math.Float64bits(vector.OneNaN(v.Floats[row])))
 	case vector.HugeInt, vector.Decimal:
 		if v.Layout() == vector.Ints {
 			return appendNumeric(dst, vector.Widen(v.Ints[row]), int(v.Type.Scale))

@@ -153,7 +153,7 @@ func stirValue(hash uint64, v *vector.Vector, row int) uint64 {
 	case vector.Ints:
 		return mix(hash, uint64(v.Ints[row]))
 	case vector.Floats:
-		return mix(hash, math.Float64bits(v.Floats[row]))
+		return mix(hash, math.Float64bits(vector.OneNaN(v.Floats[row])))
 	case vector.Wides:
 		return mix(mix(hash, uint64(v.Wides[row].Hi)), v.Wides[row].Lo)
 	case vector.Strings:

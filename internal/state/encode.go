@@ -32,6 +32,7 @@ func AppendKey(dst []byte, columns []*vector.Vector, row int) []byte {
 
 // AppendExact appends one value as [AppendKey] does, but keeps apart values
 // that SQL finds equal, such as 0.0 and -0.0, so that reading loses nothing.
+// Only NaNs are made one, since their bits depend on the processor.
 func AppendExact(dst []byte, v *vector.Vector, row int) []byte {
 	return appendValue(dst, v, row, false)
 }
@@ -118,7 +119,7 @@ func appendString(dst []byte, s string) []byte {
 func floatWord(x float64, canonical bool) uint64 {
 	if canonical && x == 0 {
 		x = 0
-	} else if canonical && math.IsNaN(x) {
+	} else if math.IsNaN(x) {
 		x = math.NaN()
 	}
 	word := math.Float64bits(x)

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -72,6 +73,23 @@ func TestKeysSortAsRowsDoAndReadBack(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// A changelog would otherwise give a change, on one processor only, where a NaN stays a NaN.
+func TestExactValuesKeepZerosApartButNotNaNs(t *testing.T) {
+	exact := func(bits uint64) string {
+		v := vector.New(vector.Of(vector.Double))
+		v.Resize(1)
+		v.Floats[0] = math.Float64frombits(bits)
+		return string(AppendExact(nil, v, 0))
+	}
+	const madeByAMD64, madeByARM64 = 0xfff8 << 48, 0x7ff8 << 48
+	if exact(madeByAMD64) != exact(madeByARM64) {
+		t.Error("two NaNs differ")
+	}
+	if exact(0) == exact(signBit) {
+		t.Error("0.0 and -0.0 are the same")
 	}
 }
 

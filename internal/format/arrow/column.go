@@ -240,7 +240,7 @@ func putInts(out []byte, values []int64, size int) {
 
 func putFloats(out []byte, values []float64, size int) {
 	for i, value := range values {
-		if size == 4 {
+		if value = vector.OneNaN(value); size == 4 {
 			binary.LittleEndian.PutUint32(out[4*i:], math.Float32bits(float32(value)))
 		} else {
 			binary.LittleEndian.PutUint64(out[8*i:], math.Float64bits(value))

@@ -40,7 +40,7 @@ func appendFields(dst []byte, writers []writer, vectors []*vector.Vector, row in
 		case booleanKind:
 			dst = appendBoolean(dst, v.Ints[row] != 0)
 		case doubleKind:
-			dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+			dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(vector.OneNaN(v.Floats[row])))
 		case timeKind, timestampKind, localTimestampKind:
 			if w.perSecond == vector.Second {
 				dst = binary.AppendVarint(dst, v.Ints[row])
@@ -104,7 +104,7 @@ func (w *writer) appendTime(dst []byte, v *vector.Vector, row int) ([]byte, erro
 func (w *writer) appendScalar(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 	switch w.kind {
 	case floatKind:
-		return binary.LittleEndian.AppendUint32(dst, math.Float32bits(float32(v.Floats[row]))), nil
+		return binary.LittleEndian.AppendUint32(dst, math.Float32bits(float32(vector.OneNaN(v.Floats[row])))), nil
 	case decimalKind:
 		var unscaled vector.Int128
 		if v.Layout() == vector.Wides {

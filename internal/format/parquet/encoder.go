@@ -103,11 +103,11 @@ func (e *encoder) appendPlain(l *leaf, v *vector.Vector) {
 		}
 	case l.physical == wire.Float:
 		for i, x := range v.Floats {
-			order.PutUint32(dst[4*i:], math.Float32bits(float32(oneNaN(x))))
+			order.PutUint32(dst[4*i:], math.Float32bits(float32(vector.OneNaN(x))))
 		}
 	case l.physical == wire.Double:
 		for i, x := range v.Floats {
-			order.PutUint64(dst[8*i:], math.Float64bits(oneNaN(x)))
+			order.PutUint64(dst[8*i:], math.Float64bits(vector.OneNaN(x)))
 		}
 	case l.meaning == asInterval:
 		for i, x := range v.Wides {
@@ -121,14 +121,6 @@ func (e *encoder) appendPlain(l *leaf, v *vector.Vector) {
 			binary.BigEndian.PutUint64(dst[wideBytes*i+8:], x.Lo)
 		}
 	}
-}
-
-// oneNaN keeps a NaN's bits, which depend on the processor, out of the file.
-func oneNaN(x float64) float64 {
-	if math.IsNaN(x) {
-		return math.Float64frombits(0x7ff8 << 48)
-	}
-	return x
 }
 
 func appendStrings(dst []byte, strings []string) []byte {

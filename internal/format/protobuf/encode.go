@@ -115,9 +115,9 @@ func (w *writer) bits(v *vector.Vector, row int) (uint64, error) {
 	var x vector.Int128
 	switch {
 	case w.kind == protoreflect.DoubleKind:
-		return math.Float64bits(v.Floats[row]), nil
+		return math.Float64bits(vector.OneNaN(v.Floats[row])), nil
 	case w.kind == protoreflect.FloatKind:
-		return uint64(math.Float32bits(float32(v.Floats[row]))), nil
+		return uint64(math.Float32bits(float32(vector.OneNaN(v.Floats[row])))), nil
 	case w.form == asName:
 		return w.enumNumber(v.Strings[row])
 	default:

@@ -50,14 +50,9 @@ func hashText(text string) uint64 {
 }
 
 func hashFloat(x float64, single bool) uint64 {
-	const singleNaN, doubleNaN = 0x7fc0 << 16, 0x7ff8 << 48
-	switch {
+	switch x = vector.OneNaN(x); {
 	case x == 0:
 		return mix(0)
-	case math.IsNaN(x) && single:
-		return mix(singleNaN)
-	case math.IsNaN(x):
-		return mix(doubleNaN)
 	case single:
 		return mix(uint64(math.Float32bits(float32(x))))
 	default:
@@ -215,7 +210,7 @@ func (sketch) finish(c cells, group uint32, out *vector.Vector, row int) bool {
 			counts[observationAt(log, at)/registers]++
 		}
 	}
-	z := float64(registers * fullCorrection(1-counts[rankBits+1]/registers))
+	z := float64(registers * fullCorrection(1-float64(counts[rankBits+1]/registers)))
 	for rank := rankBits; rank > 0; rank-- {
 		z = float64((z + counts[rank]) / 2)
 	}
