@@ -56,9 +56,9 @@ func (s *ObjectSink) load(ctx context.Context) (c objectCursor, tag string, err 
 	} else if err != nil {
 		return c, "", err
 	}
-	if data, err = disk.ReadFrame(bytes.NewReader(data), 0, nil); errors.Is(err, disk.ErrNewer) {
+	if err = disk.DecodeRecord(bytes.NewReader(data), c.code); errors.Is(err, disk.ErrNewer) {
 		return c, "", disk.Unreadable(Join(s.Path.Written, cursorKey), err)
-	} else if err != nil || codec.Decode(data, c.code) != nil {
+	} else if err != nil {
 		return c, "", s.refuse("has a " + cursorKey + " that is damaged")
 	}
 	return c, tag, nil
@@ -121,7 +121,7 @@ func (s *ObjectSink) Open(ctx context.Context, owner string, version int) (conne
 func (s *ObjectSink) publish(ctx context.Context, after connector.Cursor, part pending) error {
 	next := objectCursor{s.saved.Claim, s.session, s.saved.writes + 1, part}
 	next.Cursor = after
-	tag, err := s.store.Put(ctx, cursorKey, s.tag, disk.AppendFrame(nil, 0, 1, codec.Encode(nil, next.code)))
+	tag, err := s.store.Put(ctx, cursorKey, s.tag, disk.EncodeRecord(0, next.code))
 	if errors.Is(err, blob.ErrConflict) {
 		return s.replaced()
 	} else if err != nil {

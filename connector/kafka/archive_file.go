@@ -98,9 +98,9 @@ func (f *archiveFile) index() []byte {
 			merged.add(span{from: e.from, to: e.to})
 		}
 		whole.partitions = append(whole.partitions, partitionSummary{identity, merged, int64(len(lists))})
-		lists = disk.AppendFrame(lists, 0, 1, codec.Encode(nil, codeEntries(&entries)))
+		lists = append(lists, disk.EncodeRecord(0, codeEntries(&entries))...)
 	}
-	return append(disk.AppendFrame(nil, 0, 1, codec.Encode(nil, whole.code)), lists...)
+	return append(disk.EncodeRecord(0, whole.code), lists...)
 }
 
 func (a *Archive) loadSummary(f *archiveFile) error {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/reprise/reprise"
@@ -164,13 +163,5 @@ func printPromoted(w io.Writer, p *reprise.Promotion, options reprise.Options) {
 		printCorrection(w, "sink "+name+": ", s)
 	}
 	printEffects(w, p.Status, options)
-	say(w, "From now on, start it with: %s", startCommand(options, fromHere(p.Status.File), p.Status.Shards))
-}
-
-// startCommand returns the run that a version accepts.
-func startCommand(options reprise.Options, file string, shards int) string {
-	if shards == 0 {
-		return options.Command("run", file)
-	}
-	return options.Command("run", file, "--shards", strconv.Itoa(shards))
+	say(w, "From now on, start it with: %s", options.RunCommand(fromHere(p.Status.File), reprise.RunOptions{Shards: p.Status.Shards}))
 }

@@ -104,7 +104,7 @@ func (c *reprocessCommand) printOutcome(w io.Writer, replay *reprise.Replay, too
 		}
 		say(w, "To see what changes: %s", options.Command("diff", replay.Parent, replay.Version))
 		if c.InPlace {
-			say(w, "It is live. From now on: %s", startCommand(options, c.File, replay.Shards))
+			say(w, "It is live. From now on: %s", options.RunCommand(c.File, reprise.RunOptions{Shards: replay.Shards}))
 		} else {
 			say(w, "To switch to it: %s", options.Command("promote", replay.Version))
 		}

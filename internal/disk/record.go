@@ -3,13 +3,28 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/reprise/reprise/internal/codec"
 )
 
+// EncodeRecord returns a frame that holds one record. Its number matters only in a log.
+func EncodeRecord(number int64, describe func(*codec.Coder)) []byte {
+	return AppendFrame(nil, number, 1, codec.Encode(nil, describe))
+}
+
+// DecodeRecord undoes [EncodeRecord].
+func DecodeRecord(frame io.ReaderAt, describe func(*codec.Coder)) error {
+	payload, err := ReadFrame(frame, 0, nil)
+	if err != nil {
+		return err
+	}
+	return codec.Decode(payload, describe)
+}
+
 // Save atomically and durably replaces a file with one record.
 func Save(files FS, path string, describe func(*codec.Coder)) error {
-	return Replace(files, path, AppendFrame(nil, 0, 1, codec.Encode(nil, describe)))
+	return Replace(files, path, EncodeRecord(0, describe))
 }
 
 // Load reads the record that [Save] wrote. The error for a missing file is
@@ -19,11 +34,7 @@ func Load(files FS, path string, describe func(*codec.Coder)) error {
 	if err != nil {
 		return err
 	}
-	payload, err := ReadFrame(file, 0, nil)
-	if err == nil {
-		err = codec.Decode(payload, describe)
-	}
-	return errors.Join(Unreadable(path, err), file.Close())
+	return errors.Join(Unreadable(path, DecodeRecord(file, describe)), file.Close())
 }
 
 // Unreadable names the file that err is about. It returns nil for nil.

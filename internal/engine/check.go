@@ -64,14 +64,14 @@ func (p *Program) Check() (*Check, error) {
 		}
 		check.LiveVersion, check.Changes = live.LiveVersion, append(check.Changes, changes(e.Definition, p.definition)...)
 		for _, sink := range e.Plan.Sinks {
-			for _, node := range statefulNodes(sink) {
+			for _, node := range sink.StatefulNodes() {
 				held = append(held, plan.ID(node))
 			}
 		}
 	}
 	for _, sink := range p.plan.Sinks {
 		checked := CheckedSink{Plan: plan.Explain(sink), State: []CheckedState{}}
-		for _, node := range statefulNodes(sink) {
+		for _, node := range sink.StatefulNodes() {
 			checked.State = append(checked.State, CheckedState{plan.Bound(node), slices.Contains(held, plan.ID(node))})
 		}
 		check.Sinks[sink.Name] = checked

@@ -1,5 +1,3 @@
-// Package engine owns a state folder's running versions and their publishers, and
-// answers questions about it.
 package engine
 
 import (

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/store"
@@ -96,12 +97,7 @@ func (o *owner) recordEffects(ctx context.Context) (*effect.Ledger, error) {
 }
 
 func hasEffects(c *store.Catalog) bool {
-	for _, o := range c.Outlets {
-		if o.Effect {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.Outlets, func(o *store.Outlet) bool { return o.Effect })
 }
 
 // pruneLedger has the ledger forget the settled effects whose rows have been pruned.
@@ -115,6 +111,31 @@ func (o *owner) pruneLedger() error {
 		if err == nil && feed.Lost > 0 {
 			err = ledger.Prune(context.Background(), outlet.Sink, feed.Lost)
 		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holdUndelivered carries out the holds that a promotion has put in the catalog. It comes
+// before anything is recorded or delivered, so a crash cannot part the two.
+func (o *owner) holdUndelivered() error {
+	for _, outlet := range o.Catalog().Outlets {
+		if !outlet.Hold {
+			continue
+		}
+		ledger, err := o.openLedger()
+		if err != nil {
+			return err
+		}
+		if _, err := ledger.HoldDue(context.Background(), outlet.Sink, effect.ReasonPromotion); err != nil {
+			return err
+		}
+		err = o.Update(func(c *store.Catalog) error {
+			c.Numbered(outlet.Sink, outlet.Number).Hold = false
+			return nil
+		})
 		if err != nil {
 			return err
 		}

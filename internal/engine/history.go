@@ -82,8 +82,6 @@ func ReadHistory(config Config) (*History, error) {
 	return history, nil
 }
 
-func wallTime(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
-
 func (f *folder) history(entry *store.Entry) (v VersionHistory, err error) {
 	e, err := f.Edition(entry.Number)
 	if err != nil {

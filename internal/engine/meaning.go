@@ -64,8 +64,7 @@ func (p *Program) changedMeaning(f *folder, list []string, options RunOptions) e
 		}
 	}
 	if live, err := f.Edition(catalog.Live); err == nil && live.Definition.Path != p.definition.Path {
-		other := &Program{name: live.Definition.Path, config: p.config}
-		refusal = refusal.WithWay("run the live version", other.runCommand(RunOptions{Shards: live.Definition.Shards}))
+		refusal = refusal.WithWay("run the live version", p.config.RunCommand(live.Definition.Path, RunOptions{Shards: live.Definition.Shards}))
 	}
 	options.OnChange = OnChangeForward
 	return refusal.WithHint("%s", strings.Join(list, "\n")).

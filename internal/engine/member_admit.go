@@ -1,12 +1,9 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"slices"
 	"strconv"
 
-	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/store"
@@ -35,18 +32,17 @@ func (m *member) admit(config Config) error {
 	}
 	list := changes(live.Definition, p.definition)
 	fits := live.Definition.Shards == p.definition.Shards
-	switch deploys := fits && m.options.OnChange == OnChangeForward; {
+	switch {
 	case fits && len(list) == 0:
 		return nil
 	case len(f.Catalog().Versions) == 1 && !hasBegun(at):
 		return nil
-	// A restart with --on-change must not undo a promotion or a rollback, at whatever time this member next leads.
-	case kept != 0 && (!deploys || f.Catalog().Entry(kept).Role == store.Retired):
-		config.Notify(p.name + " is " + correct.VersionName(kept) + ", and the members run " + correct.VersionName(live.Number) + ", which is live")
-		return nil
-	case deploys:
+	case fits && m.options.OnChange == OnChangeForward && f.mayDeploy(kept):
 		m.replaces = live.Number
 		config.Notify(p.name + " has changed, and takes over once a member that has it is the head; until then the members run " + correct.VersionName(live.Number))
+		return nil
+	case kept != 0:
+		config.Notify(p.name + " is " + correct.VersionName(kept) + ", and the members run " + correct.VersionName(live.Number) + ", which is live")
 		return nil
 	case len(list) > 0:
 		return p.explainRefusal("join", m.options, p.changedMeaning(f, list, m.options))
@@ -65,6 +61,12 @@ func (f *folder) versionOf(p *Program) (int, error) {
 		}
 	}
 	return 0, nil
+}
+
+// mayDeploy reports whether SQL may take over, given its [folder.versionOf]. One that has been live may not, since a restart
+// with --on-change must not undo a promotion or a rollback. Any other may have been left by a head that died as it deployed.
+func (f *folder) mayDeploy(kept int) bool {
+	return kept == 0 || f.Catalog().Entry(kept).Role != store.Retired
 }
 
 // is reports whether a definition means what the program does, over as many shards.
@@ -107,58 +109,9 @@ func (m *member) headProgram(config Config) (*Program, error) {
 		return m.program, nil
 	}
 	if f.Catalog().Live == m.replaces {
-		// One that has been live was rolled back. Any other was left by a head that died as it deployed.
-		if kept, err := f.versionOf(m.program); err != nil || kept == 0 || f.Catalog().Entry(kept).Role != store.Retired {
+		if kept, err := f.versionOf(m.program); err != nil || f.mayDeploy(kept) {
 			return m.program, err
 		}
 	}
 	return f.programOf(f.Catalog().Live, m.program)
 }
-
-// checkAlone refuses to take the remote copy from processes that may be running elsewhere.
-// Only a run of a pipeline with no shards may, since that is how one recovers from a lost machine.
-func (c Config) checkAlone(ctx context.Context) error {
-	f, err := readState(c)
-	if errors.Is(err, store.ErrEmpty) || c.mirror.Empty() {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	for _, entry := range slices.Backward(f.Catalog().Versions) {
-		if entry.Role == store.Dropped {
-			continue
-		}
-		if e, err := f.Edition(entry.Number); err != nil {
-			return err
-		} else if e.Definition.Shards > 0 {
-			return f.checkNoMembers(ctx, entry.Number)
-		}
-	}
-	if !c.idle || c.mirror.LastHome() == c.mirror.Home {
-		return nil
-	}
-	return diag.New(diag.Refused, "the pipeline at %s was last run from another folder, and may be running still", c.mirror.URL).
-		WithWay("go on", "do this there").WithWay("take it over here first", c.Command("run", "FILE.sql"))
-}
-
-func (f *folder) checkNoMembers(ctx context.Context, version int) error {
-	p, err := f.compileVersion(version, nil)
-	if err != nil || p.cluster() == nil {
-		return err
-	}
-	name, err := f.config.mirror.Name()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, writingPatience)
-	defer cancel()
-	if some, err := kafka.HasMembers(ctx, *p.cluster(), groupName(name)); err != nil {
-		return p.redact(diag.New(diag.Failed, "cannot tell whether any member of the pipeline is running: %w", err))
-	} else if some {
-		return diag.New(diag.Refused, "%w in the group %s", errMembers, groupName(name)).
-			WithWay("go on", "do this beside one of them, with its --state, or run with its --shards")
-	}
-	return nil
-}
-
-var errMembers = errors.New("the pipeline has members running")

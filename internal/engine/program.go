@@ -161,7 +161,7 @@ func (p *Program) pipelineConfig(s *store.Store, e *view.Edition, options RunOpt
 			return p.lookups[lookup].Decode(contents)
 		},
 	}
-	groups := groupSources(p.plan)
+	groups := p.plan.GroupSources()
 	for i, spec := range p.sources {
 		config.Input.Sources, config.Policies = append(config.Input.Sources, spec.Open(with)), append(config.Policies, spec.Policy)
 		config.Input.Sources[i].Group = groups[spec.Source]

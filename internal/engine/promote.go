@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/store"
-	"github.com/reprise/reprise/vector"
 )
 
 // PromoteOptions is how to switch to another version.
@@ -353,16 +350,6 @@ func (o *owner) describeEffectSwitch(s correct.Switch, to string) *EffectSwitch 
 		described.Undelivered = ledger.Counts()[s.Sink].Due
 	}
 	return described
-}
-
-func comma(n int64) string { return humanize.Comma(n) }
-
-// describeCut returns "" for a cut that no time can name.
-func describeCut(prefix string, cut *store.Cut) string {
-	if cut == nil || cut.ByOffset() || cut.Time == vector.MinTime || cut.Time == vector.MaxTime {
-		return ""
-	}
-	return prefix + formatTime(cut.Time)
 }
 
 // settle says how far the sinks have followed the catalog, and has them fed.

@@ -3,19 +3,14 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
 
-	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/internal/correct"
-	"github.com/reprise/reprise/internal/diag"
-	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
-	"github.com/reprise/reprise/internal/view"
 )
 
 // RunOptions is what to do in one run.
@@ -40,10 +35,12 @@ type OnChange string
 // OnChangeForward makes it a new version, which takes over from now on.
 const OnChangeForward OnChange = "forward"
 
-// runCommand returns the command line of a run, so that a way forward from one
-// refusal keeps the answers to earlier ones, and ends when the user's run would.
-func (p *Program) runCommand(options RunOptions) string {
-	words := []string{"run", p.name}
+// runCommand keeps, in a way forward from one refusal, the answers to earlier ones, and ends when the user's run would.
+func (p *Program) runCommand(options RunOptions) string { return p.config.RunCommand(p.name, options) }
+
+// RunCommand is [Options.Command] for a run of a SQL file.
+func (o Options) RunCommand(file string, options RunOptions) string {
+	words := []string{"run", file}
 	switch options.Until {
 	case source.CaughtUp:
 		words = append(words, "--until", "caught-up")
@@ -65,28 +62,10 @@ func (p *Program) runCommand(options RunOptions) string {
 	if options.Shards > 0 {
 		words = append(words, "--shards", strconv.Itoa(options.Shards))
 	}
-	return p.config.Command(words...)
+	return o.Command(words...)
 }
 
 const relativePaths = "a relative path starts at the folder of %s"
-
-// A Summary is what a run did.
-type Summary struct {
-	// Finished is false if the run was stopped before it was done.
-	Finished bool `json:"finished"`
-	// NewRows is how many rows this run read.
-	NewRows int64 `json:"new_rows"`
-	// NewLateRows and NewBadRows count the rows set aside since the last run that
-	// finished, so a crash cannot hide them. They are 0 unless this one finished.
-	NewLateRows int64 `json:"new_late_rows"`
-	NewBadRows  int64 `json:"new_bad_rows"`
-	// NewRefusedRows counts likewise the results that sinks could not take.
-	NewRefusedRows int64 `json:"new_refused_rows"`
-	*Status
-}
-
-// SetAside returns how many new rows are late, bad or refused. With any, the command's exit status is 3.
-func (s *Summary) SetAside() int64 { return s.NewLateRows + s.NewBadRows + s.NewRefusedRows }
 
 // UsesStdout reports whether a sink writes to standard output.
 func (p *Program) UsesStdout() bool {
@@ -161,154 +140,4 @@ func (p *Program) runAsOwner(ctx context.Context, config Config, options RunOpti
 	}
 	p.config.Logger.Info("run ended", "state", p.config.State, "rows", o.newRows)
 	return o.summarise(ctx.Err() == nil)
-}
-
-// readFolder returns what a store holds, if this program can go on from it.
-// Edited says that it can only by being deployed as a new version.
-func (p *Program) readFolder(s *store.Store, config Config, options RunOptions) (f *folder, edited bool, err error) {
-	catalog, err := s.Catalog()
-	if err != nil {
-		return nil, false, err
-	}
-	library, version := newLibrary(s, config), s.Version(1)
-	var list []string
-	if catalog == nil {
-		if list, err = p.compareFirst(s); err == nil {
-			err = forgetSchemas(s, config)
-		}
-	} else {
-		var stored *store.Definition
-		version = s.Version(catalog.Live)
-		if stored, err = version.Definition(); err == nil {
-			list = changes(stored, p.definition)
-		}
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	if edited = len(list) > 0; !edited {
-		origin, err := version.Origin()
-		if err != nil {
-			return nil, false, err
-		}
-		library.Set(view.NewEdition(version, p.definition, origin, p.plan))
-	}
-	if f, err = newFolder(config, library, catalog); err == nil && edited && options.OnChange != OnChangeForward {
-		err = p.changedMeaning(f, list, options)
-	}
-	return f, edited, err
-}
-
-// compareFirst returns how the program differs from a folder's only version. One
-// that has read no row is forgotten, so its SQL is free to change.
-func (p *Program) compareFirst(s *store.Store) ([]string, error) {
-	stored, readHistory, err := loadFirst(s)
-	if errors.Is(err, store.ErrEmpty) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	list := changes(stored, p.definition)
-	if len(list) == 0 && stored.Shards == p.definition.Shards {
-		return nil, nil
-	}
-	if history, err := readHistory(); err != nil || hasBegun(history.Latest) {
-		return list, err
-	}
-	version := s.Version(1)
-	for i, spec := range p.sinks {
-		if spec.Path == nil {
-			continue
-		}
-		if sink, ok := spec.Target(p.config.sinkSurroundings(version, i)).Sink.(*file.Sink); ok {
-			if err := sink.Discard(s.Writer(spec.Name).Owner, version.Number); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return nil, version.Clear()
-}
-
-// hasBegun reports whether starting over could give other input: a row was
-// read, or a topic is being read from past its start.
-func hasBegun(latest *store.Step) bool {
-	return latest.Rows() > 0 || slices.ContainsFunc(latest.Sources, func(s store.Source) bool {
-		return slices.ContainsFunc(s.Partitions, func(p store.Partition) bool { return p.Offset > 0 && p.Lines == 0 })
-	})
-}
-
-func checkSemantics(step *store.Step) error {
-	if step.Semantics == store.Semantics {
-		return nil
-	}
-	return diag.New(diag.Refused, "these results were computed under revision %d of the SQL's semantics, and this release has revision %d", step.Semantics, store.Semantics).
-		WithWay("go on", "run the release that started this pipeline")
-}
-
-// explainRefusal says what was refused, and adds the way forward that is always open.
-func (p *Program) explainRefusal(act string, options RunOptions, err error) error {
-	if refusal, ok := errors.AsType[*diag.Error](err); ok && refusal.Class == diag.Refused {
-		refusal.Message = "cannot " + act + ": " + refusal.Message
-		away := p.config.State
-		if link, _ := store.ReadLink(p.config.Files, p.config.State); p.config.remoteURL(link) != "" {
-			away += ", the remote state"
-		}
-		again := p.runCommand(RunOptions{Until: options.Until, Shards: options.Shards})
-		return refusal.WithWay("compute everything anew", fmt.Sprintf("move %s and the sinks' output away, then %s", away, again))
-	}
-	return err
-}
-
-func (o *owner) summarise(finished bool) (*Summary, error) {
-	doing, _ := o.activity(context.Background(), struct{}{}) // it never fails
-	status, err := o.status(&activity{Effects: doing.Effects})
-	summary := &Summary{Finished: finished, NewRows: o.newRows, Status: status}
-	if err != nil || !finished {
-		return summary, err
-	}
-	var totals store.Reported
-	for _, source := range status.Sources {
-		totals.Late, totals.Bad = totals.Late+source.LateRows, totals.Bad+source.BadRows
-	}
-	for _, sink := range status.Sinks {
-		totals.Refused += sink.RefusedRows
-	}
-	previous, err := o.store.Version(o.Catalog().Live).Report(totals)
-	summary.NewLateRows, summary.NewBadRows, summary.NewRefusedRows = totals.Late-previous.Late, totals.Bad-previous.Bad, max(totals.Refused-previous.Refused, 0)
-	return summary, err
-}
-
-// markReported keeps a run from telling again of the rows that a replay set aside.
-func (o *owner) markReported(version int) error {
-	at, err := o.Standing(version)
-	if err != nil {
-		return err
-	}
-	progress := progressOf(at, at)
-	totals := store.Reported{Late: progress.LateRows, Bad: progress.BadRows}
-	for _, outlet := range o.Catalog().Outlets {
-		if outlet.Stage == store.Shown {
-			refused, err := o.refused(outlet)
-			if totals.Refused += refused; err != nil {
-				return err
-			}
-		}
-	}
-	_, err = o.store.Version(version).Report(totals)
-	return err
-}
-
-// forgetSchemas removes the pins of a folder whose only version has read no row.
-// Nothing depends on them, and they may be why it could not start.
-func forgetSchemas(s *store.Store, config Config) error {
-	if _, err := config.Files.Stat(s.SchemasPath()); err != nil {
-		return nil
-	}
-	if history, err := s.Version(1).History(&store.Step{}); err != nil || hasBegun(history.Latest) {
-		return err
-	}
-	if err := config.Files.RemoveAll(s.SchemasPath()); err != nil {
-		return err
-	}
-	return disk.SyncFolder(config.Files, config.State)
 }

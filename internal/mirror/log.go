@@ -46,9 +46,7 @@ func (r *record) code(c *codec.Coder) {
 	codec.Slice(c, &r.changes, (*change).code)
 }
 
-func (r *record) encode(number int64) []byte {
-	return disk.AppendFrame(nil, number, 1, codec.Encode(nil, r.code))
-}
+func (r *record) encode(number int64) []byte { return disk.EncodeRecord(number, r.code) }
 
 func logKey(number int64) string { return fmt.Sprintf("%s%016d", logPrefix, number) }
 
@@ -106,9 +104,7 @@ func (f *Folder) readRecord(number int64) (*record, error) {
 		return nil, err
 	}
 	r := &record{}
-	if data, err = disk.ReadFrame(bytes.NewReader(data), 0, nil); err == nil {
-		err = codec.Decode(data, r.code)
-	}
+	err = disk.DecodeRecord(bytes.NewReader(data), r.code)
 	return r, disk.Unreadable(f.URL+"/"+logKey(number), err)
 }
 

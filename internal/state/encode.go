@@ -37,9 +37,6 @@ func AppendExact(dst []byte, v *vector.Vector, row int) []byte {
 	return appendValue(dst, v, row, false)
 }
 
-// AppendNull appends a NULL of any type.
-func AppendNull(dst []byte) []byte { return append(dst, tagNull) }
-
 // AnyNull reports whether a row is NULL in any of the columns. Such a key
 // joins with nothing.
 func AnyNull(columns []*vector.Vector, row int) bool {

@@ -55,7 +55,7 @@ func (r *Refuser) Add(row Refused) error {
 		return nil
 	}
 	r.lastRow = row.Row
-	return r.log.commit(disk.AppendFrame(nil, r.log.end, 1, codec.Encode(nil, row.code)), r.log.end+1)
+	return r.log.commit(disk.EncodeRecord(r.log.end, row.code), r.log.end+1)
 }
 
 // Close releases the list's file.
