@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 // settled requires the state in which an action comes to rest.
 func (s *site) settled(id string, want actionState) (view actionView) {
 	s.t.Helper()
-	s.eventually(func() bool {
+	harness.Await(s.t, "the console", func() bool {
 		view = expect[actionView](s, http.StatusOK, "GET /api/actions/"+id, "")
 		return view.State != preparing && view.State != working
 	})

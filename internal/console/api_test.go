@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 func TestReading(t *testing.T) {
@@ -39,7 +40,7 @@ func TestReading(t *testing.T) {
 
 	const pair = "?from=v1&to=v2"
 	compared := func(query string) (status int) {
-		s.eventually(func() bool {
+		harness.Await(s.t, "the console", func() bool {
 			response, _ := s.send("GET /api/diff"+query, "")
 			status = response.StatusCode
 			return status != http.StatusAccepted

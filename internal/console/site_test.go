@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/reprise/reprise"
 )
@@ -110,13 +109,4 @@ func expect[T any](s *site, status int, line, body string) (answer T) {
 	}
 	check(s.t, json.Unmarshal([]byte(text), &answer))
 	return answer
-}
-
-func (s *site) eventually(holds func() bool) {
-	s.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.t.Fatal("waited in vain")
-		}
-	}
 }

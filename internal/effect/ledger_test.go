@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/disk/disktest"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -160,7 +161,7 @@ func TestCountsAreSavedForOtherProcesses(t *testing.T) {
 	expect(t, "before", read(), map[string]Counts{})
 	f := openFixture(t, files, "/effects", payouts())
 	f.write(row{merchant: "a"})
-	eventually(t, "the counts are saved", func() bool { return read()[name].Due == 1 })
+	harness.Await(t, "the counts to be saved", func() bool { return read()[name].Due == 1 })
 	must(t, f.SetPaused(name, true))
 	must(t, f.Close())
 	want := map[string]Counts{name: {Due: 1, Paused: true}}
@@ -171,13 +172,4 @@ func TestCountsAreSavedForOtherProcesses(t *testing.T) {
 	must(t, files.WriteFile("/effects/counts", []byte("damage")))
 	must(t, openFixture(t, files, "/effects", payouts()).Close())
 	expect(t, "mended", read(), want)
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until", what)
-		}
-	}
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -36,9 +37,8 @@ type shop struct {
 	topics       map[string]string // by sink
 	oracle       *duckDB
 
-	process *exec.Cmd
+	process *harness.Process
 	said    bytes.Buffer
-	exited  chan struct{}
 }
 
 // newShop starts with so many days of orders in its topic.
@@ -97,13 +97,7 @@ func (s *shop) exits(status int, arguments ...string) (output, complaint string)
 	s.Helper()
 	ctx, cancel := context.WithTimeout(s.Context(), patience)
 	defer cancel()
-	var stdout, stderr strings.Builder
-	command := s.command(ctx, arguments...)
-	command.Stdout, command.Stderr = &stdout, &stderr
-	if err := command.Run(); command.ProcessState.ExitCode() != status {
-		s.Fatalf("%v: %v, want status %d\n%s%s", arguments, err, status, &stdout, &stderr)
-	}
-	return stdout.String(), stderr.String()
+	return harness.Run(s, s.command(ctx, arguments...), status)
 }
 
 // do runs a command that must succeed, and returns all that it says.
@@ -128,16 +122,10 @@ func (s *shop) status() engine.Status {
 // start starts the pipeline, and waits until it says that it is running.
 func (s *shop) start(file string) {
 	s.Helper()
-	process, exited := s.command(s.Context(), "run", file, "--checkpoint-interval", "300ms"), make(chan struct{})
+	process := s.command(s.Context(), "run", file, "--checkpoint-interval", "300ms")
 	s.said.Reset()
 	process.Stdout, process.Stderr = &s.said, &s.said
-	must(s.T, process.Start())
-	s.process, s.exited = process, exited
-	go func() {
-		_ = process.Wait() // ProcessState has the outcome
-		close(exited)
-	}()
-	s.Cleanup(func() { <-exited })
+	s.process = harness.Start(s, process)
 	s.await("the pipeline to start", func() bool {
 		var status engine.Status
 		output, err := s.command(s.Context(), "status", "--json").Output() // at first there is no state folder
@@ -149,8 +137,7 @@ func (s *shop) start(file string) {
 func (s *shop) stop() string {
 	s.Helper()
 	must(s.T, s.process.Process.Signal(syscall.SIGTERM))
-	defer time.AfterFunc(patience, func() { _ = s.process.Process.Kill() }).Stop()
-	if <-s.exited; !s.process.ProcessState.Success() {
+	if s.process.Status() != 0 {
 		s.Fatalf("the pipeline: %v\n%s", s.process.ProcessState, &s.said)
 	}
 	return s.said.String()
@@ -159,10 +146,8 @@ func (s *shop) stop() string {
 // kill sends SIGKILL, which must be what ends the pipeline.
 func (s *shop) kill() {
 	s.Helper()
-	_ = s.process.Process.Kill() // the state tells if it had ended
-	<-s.exited
-	if state := s.process.ProcessState; state.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
-		s.Fatalf("the pipeline ended by itself: %v\n%s", state, &s.said)
+	if !s.process.Kill() {
+		s.Fatalf("the pipeline ended by itself: %v\n%s", s.process.ProcessState, &s.said)
 	}
 }
 
@@ -185,7 +170,7 @@ func (s *shop) awaitNo(complaint func() string) {
 			return
 		}
 		select {
-		case <-s.exited:
+		case <-s.process.Exited():
 			s.Fatalf("%s, and the pipeline ended: %v\n%s", wrong, s.process.ProcessState, &s.said)
 		case <-time.After(50*time.Millisecond + time.Since(began)/10):
 		}

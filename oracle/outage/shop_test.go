@@ -13,13 +13,13 @@ import (
 	"os/exec"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -34,9 +34,8 @@ type shop struct {
 	password      []byte
 	sent          atomic.Int64 // records in the sinks' topics, committed or not
 
-	process *exec.Cmd
+	process *harness.Process
 	said    bytes.Buffer
-	exited  chan struct{}
 }
 
 func newShop(t *testing.T) *shop {
@@ -104,23 +103,14 @@ func (s *shop) start(arguments ...string) {
 		"--workers", strconv.Itoa(1 + s.random.IntN(3)), "--checkpoint-interval", interval}, arguments...)...)
 	s.said.Reset()
 	process.Stdout, process.Stderr = &s.said, &s.said
-	must(s.T, process.Start())
-	exited := make(chan struct{})
-	s.process, s.exited = process, exited
-	go func() {
-		_ = process.Wait() // ProcessState has the outcome
-		close(exited)
-	}()
-	s.Cleanup(func() { <-exited })
+	s.process = harness.Start(s, process)
 }
 
 // kill sends SIGKILL, which must be what ends the run.
 func (s *shop) kill() {
 	s.Helper()
-	_ = s.process.Process.Kill() // the state tells if it had ended
-	<-s.exited
-	if state := s.process.ProcessState; state.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
-		s.Fatalf("the run ended by itself: %v\n%s", state, &s.said)
+	if !s.process.Kill() {
+		s.Fatalf("the run ended by itself: %v\n%s", s.process.ProcessState, &s.said)
 	}
 	s.requireNoPassword(s.said.Bytes())
 }
@@ -135,7 +125,7 @@ func (s *shop) requireNoPassword(text []byte) {
 func (s *shop) awaitSuccess() {
 	s.Helper()
 	select {
-	case <-s.exited:
+	case <-s.process.Exited():
 	case <-time.After(patience):
 		s.kill()
 	}
@@ -149,7 +139,7 @@ func (s *shop) await(what string, holds func() bool) {
 	s.Helper()
 	for began := time.Now(); !holds(); {
 		select {
-		case <-s.exited:
+		case <-s.process.Exited():
 			s.Fatalf("waiting for %s, the run ended: %v\n%s", what, s.process.ProcessState, &s.said)
 		case <-time.After(500*time.Microsecond + time.Since(began)/50):
 		}

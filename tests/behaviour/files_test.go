@@ -20,9 +20,6 @@ import (
 //go:embed testdata/count.sql
 var countSQL string
 
-// patience is how long a test waits for something that should take milliseconds.
-const patience = time.Minute
-
 func eventTime(seconds int) time.Time { return time.Date(2024, 1, 1, 0, 0, seconds, 0, time.UTC) }
 
 // lines returns JSON Lines for rows such as a@5. Anything else is a line as it is.
@@ -93,14 +90,4 @@ func published(sink string) (string, error) {
 		rows, err = append(rows, strings.Fields(body)...), errors.Join(err, readErr)
 	}
 	return strings.Join(rows, " "), err
-}
-
-// eventually reports whether a condition came to hold.
-func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 // A project is a folder with a pipeline, and a wall clock that only the test moves.
@@ -122,7 +123,7 @@ func (p *project) events() *engine.SourceStatus { return p.status().Sources["eve
 
 func (p *project) await(what string, holds func(*engine.Status) bool) {
 	p.Helper()
-	if !eventually(func() bool {
+	if !harness.Holds(func() bool {
 		status, err := engine.ReadStatus(p.config)
 		return p.Failed() || err == nil && holds(status)
 	}) || p.Failed() {
@@ -158,7 +159,7 @@ func (p *project) awaitPolls() {
 func (p *project) expect(want string) {
 	p.Helper()
 	var got string
-	eventually(func() bool {
+	harness.Holds(func() bool {
 		got, _ = published(p.path("out"))
 		return got == want || p.Failed() || !p.status().Running
 	})

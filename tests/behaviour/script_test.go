@@ -18,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/reprise/reprise/internal/cli"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 func TestMain(m *testing.M) {
@@ -82,7 +83,7 @@ func (s script) take(words []string) {
 // await PATTERN waits until the status matches.
 func (s script) await(words []string) {
 	pattern := regexp.MustCompile(words[0])
-	if !eventually(func() bool { return s.Exec("reprise", "status") == nil && pattern.MatchString(s.ReadFile("stdout")) }) {
+	if !harness.Holds(func() bool { return s.Exec("reprise", "status") == nil && pattern.MatchString(s.ReadFile("stdout")) }) {
 		s.Fatalf("the status never matched %s", pattern)
 	}
 }

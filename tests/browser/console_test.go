@@ -18,6 +18,7 @@ import (
 
 	"github.com/reprise/reprise/internal/cli/demo"
 	"github.com/reprise/reprise/tests/browser"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -66,10 +67,7 @@ func (s shop) command(arguments ...string) *exec.Cmd {
 
 func (s shop) run(status int, arguments ...string) {
 	s.Helper()
-	command := s.command(arguments...)
-	if output, err := command.CombinedOutput(); command.ProcessState.ExitCode() != status {
-		s.Fatalf("%s: %v, want status %d\n%s", command, err, status, output)
-	}
+	harness.Run(s, s.command(arguments...), status)
 }
 
 func (s shop) write(name, text string) {

@@ -14,6 +14,7 @@ import (
 	"github.com/reprise/reprise"
 	"github.com/reprise/reprise/internal/disk/disktest"
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 var priced = orders + sink("rows", "SELECT id, price(item) AS p FROM orders") +
@@ -93,7 +94,7 @@ func TestKillsTakeNothingBack(t *testing.T) {
 		s.ok(nil, child.Start())
 		ended, limit := make(chan error, 1), service.calls.Load()+20+random.Int64N(60)
 		go func() { ended <- child.Wait() }()
-		s.await("calls", func() bool { return len(ended) > 0 || service.calls.Load() >= limit })
+		harness.Await(s, "calls", func() bool { return len(ended) > 0 || service.calls.Load() >= limit })
 		_ = child.Process.Kill() // it may have ended
 		err := <-ended
 		if finished = err == nil; !finished && child.ProcessState.Exited() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprise/reprise"
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 func TestCorrectionsReadAnswersBack(t *testing.T) {
@@ -119,13 +120,13 @@ func TestOutageIsWaitedOut(t *testing.T) {
 	service.down.Store(true)
 	for _, recovers := range []bool{false, true} {
 		stop := s.follow(p)
-		s.await("an outage", func() bool {
+		harness.Await(s, "an outage", func() bool {
 			return strings.HasPrefix(problems(), "function price: ") && strings.Contains(problems(), "503")
 		})
 		if recovers {
 			service.down.Store(false)
 			s.awaitRows(8)
-			s.await("its end", func() bool { return problems() == "" })
+			harness.Await(s, "its end", func() bool { return problems() == "" })
 		}
 		stop()
 	}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 const orders = `CREATE SOURCE orders (id BIGINT, ts TIMESTAMP, item VARCHAR, paid BOOLEAN, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)
@@ -99,18 +100,9 @@ func (s *site) published(sink string) string {
 	return string(data)
 }
 
-func (s *site) await(what string, holds func() bool) {
-	s.Helper()
-	for began := time.Now(); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Since(began) > time.Minute {
-			s.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
 func (s *site) awaitRows(rows int) {
 	s.Helper()
-	s.await(fmt.Sprint(rows, " rows"), func() bool { return strings.Count(s.published("rows"), "\n") == rows+1 })
+	harness.Await(s, fmt.Sprint(rows, " rows"), func() bool { return strings.Count(s.published("rows"), "\n") == rows+1 })
 }
 
 func (s *site) ok(_ any, err error) {

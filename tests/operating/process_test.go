@@ -2,7 +2,6 @@
 package operating
 
 import (
-	"bytes"
 	"io"
 	"net/http"
 	"os"
@@ -12,11 +11,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/reprise/reprise/internal/cli"
+	"github.com/reprise/reprise/tests/harness"
 )
 
 // TestMain puts the command on the PATH.
@@ -73,26 +72,17 @@ func (s site) command(words ...string) *exec.Cmd {
 // run runs a program, which must end with a given status.
 func (s site) run(status int, words ...string) (stdout, stderr string) {
 	s.Helper()
-	var out, log bytes.Buffer
-	command := s.command(words...)
-	command.Stdout, command.Stderr = &out, &log
-	if err := command.Run(); command.ProcessState.ExitCode() != status {
-		s.Fatalf("%v: %v, and not status %d\n%s%s", words, err, status, &out, &log)
-	}
-	return out.String(), log.String()
+	return harness.Run(s, s.command(words...), status)
 }
 
 // await asks until an answer matches, and returns it.
-func (s site) await(pattern string, ask func() string) string {
+func (s site) await(pattern string, ask func() string) (answer string) {
 	s.Helper()
 	wanted := regexp.MustCompile(pattern)
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if answer := ask(); wanted.MatchString(answer) {
-			return answer
-		} else if time.Now().After(deadline) {
-			s.Fatalf("nothing matches %s in:\n%s", pattern, answer)
-		}
+	if !harness.Holds(func() bool { answer = ask(); return wanted.MatchString(answer) }) {
+		s.Fatalf("nothing matches %s in:\n%s", pattern, answer)
 	}
+	return answer
 }
 
 // A server is a command that listens on a free loopback port.

@@ -13,6 +13,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/reprise/reprise/tests/harness"
 )
 
 // Brokers returns the addresses of Kafka's plain listener.
@@ -68,7 +70,7 @@ func offsets(ctx context.Context, t testing.TB, list func(context.Context, ...st
 	listed, err := backoff.Retry(ctx, func() (kadm.ListedOffsets, error) {
 		listed, err := list(ctx, topic)
 		return listed, cmp.Or(err, listed.Error())
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(patience/2))
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(harness.Patience/2))
 	if err != nil {
 		t.Fatalf("listing the offsets of topic %s: %v", topic, err)
 	}

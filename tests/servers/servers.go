@@ -16,11 +16,9 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
-)
 
-// patience bounds every wait. It is generous because tests share a busy machine.
-const patience = 90 * time.Second
+	"github.com/reprise/reprise/tests/harness"
+)
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
@@ -70,7 +68,7 @@ func variable(t testing.TB, name string) string {
 
 // bounded returns a context that, unlike the test's own, also serves during clean-up.
 func bounded() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.Background(), patience)
+	return context.WithTimeout(context.Background(), harness.Patience)
 }
 
 func checkout() string {

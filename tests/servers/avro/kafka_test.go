@@ -22,6 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/reprise/reprise/connector/connectortest"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -80,11 +81,7 @@ func (s *site) command(line string) *exec.Cmd {
 // expect runs a command, and checks its status and that its output holds some texts.
 func (s *site) expect(line string, status int, want ...string) {
 	s.Helper()
-	command := s.command(line)
-	output, _ := command.CombinedOutput()
-	if command.ProcessState.ExitCode() != status || slices.ContainsFunc(want, func(text string) bool { return !bytes.Contains(output, []byte(text)) }) {
-		s.Fatalf("%s: exit %d, want %d and %q:\n%s", line, command.ProcessState.ExitCode(), status, want, output)
-	}
+	harness.Expect(s, s.command(line), status, want...)
 }
 
 // holds waits until a topic has these keys and values. Those with a schema's id are decoded as another consumer would.

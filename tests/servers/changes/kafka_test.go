@@ -21,6 +21,7 @@ import (
 	"github.com/reprise/reprise/connector/connectortest"
 	"github.com/reprise/reprise/tests/cases"
 	"github.com/reprise/reprise/tests/changes"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -61,14 +62,7 @@ func (s *site) command(args ...string) *exec.Cmd {
 // expect runs a command, and returns what it printed to standard output and to standard error.
 func (s *site) expect(status int, args ...string) (output, told string) {
 	s.Helper()
-	var stderr strings.Builder
-	command := s.command(args...)
-	command.Stderr = &stderr
-	stdout, _ := command.Output()
-	if command.ProcessState.ExitCode() != status {
-		s.Fatalf("%q: exit %d, want %d:\n%s%s", args, command.ProcessState.ExitCode(), status, stdout, &stderr)
-	}
-	return string(stdout), stderr.String()
+	return harness.Run(s, s.command(args...), status)
 }
 
 func (s *site) query(status int, sql string, want ...string) (told string) {

@@ -19,10 +19,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
-
-const patience = 90 * time.Second
 
 const eventsSQL = `CREATE SOURCE events (n BIGINT, k VARCHAR) WITH (connector = 'file', path = 'events.jsonl', format = 'json');
 `
@@ -129,7 +128,7 @@ func (p *project) copied() string {
 // problems returns what status says is unavailable.
 func (p *project) problems() string {
 	status := p.start("status", "--json")
-	<-status.exited
+	<-status.command.Exited()
 	var report engine.Status
 	if err := json.Unmarshal(status.output.Bytes(), &report); err != nil {
 		return status.output.String()
@@ -155,24 +154,16 @@ func (p *project) expect(look func() string, want string) {
 
 type process struct {
 	*project
-	command *exec.Cmd
+	command *harness.Process
 	output  bytes.Buffer
-	exited  chan struct{}
 }
 
 func (p *project) start(arguments ...string) *process {
-	r := &process{project: p, command: exec.CommandContext(p.Context(), servers.Binary(p), arguments...), exited: make(chan struct{})}
-	r.command.Dir, r.command.Stdout, r.command.Stderr = p.folder, &r.output, &r.output
-	r.command.Env = append(os.Environ(), "DATABASE="+p.address.String())
-	p.must(r.command.Start())
-	go func() {
-		_ = r.command.Wait() // ProcessState has the outcome
-		close(r.exited)
-	}()
-	p.Cleanup(func() {
-		<-r.exited
-		p.requireNoPassword("the output of "+arguments[0], r.output.Bytes())
-	})
+	r, command := &process{project: p}, exec.Command(servers.Binary(p), arguments...)
+	command.Dir, command.Stdout, command.Stderr = p.folder, &r.output, &r.output
+	command.Env = append(os.Environ(), "DATABASE="+p.address.String())
+	p.Cleanup(func() { p.requireNoPassword("the output of "+arguments[0], r.output.Bytes()) })
+	r.command = harness.Start(p, command)
 	return r
 }
 
@@ -185,12 +176,12 @@ func (p *project) catchUp(flags ...string) *process {
 // await waits, while the process runs, until look gives what is wanted.
 func (r *process) await(look func() string, want string) {
 	r.Helper()
-	deadline := time.After(patience)
+	deadline := time.After(harness.Patience)
 	for got := look(); got != want; got = look() {
 		select {
 		case <-time.After(20 * time.Millisecond):
 			continue
-		case <-r.exited:
+		case <-r.command.Exited():
 		case <-deadline:
 			r.kill()
 		}
@@ -201,9 +192,7 @@ func (r *process) await(look func() string, want string) {
 // exits waits for the process to end with a status, having said all the phrases.
 func (r *process) exits(status int, phrases ...string) {
 	r.Helper()
-	defer time.AfterFunc(patience, r.kill).Stop()
-	<-r.exited
-	if got := r.command.ProcessState.ExitCode(); got != status {
+	if got := r.command.Status(); got != status {
 		r.Fatalf("%v gave status %d, want %d:\n%s", r.command.Args[1:], got, status, &r.output)
 	}
 	for _, phrase := range phrases {
@@ -213,10 +202,7 @@ func (r *process) exits(status int, phrases ...string) {
 	}
 }
 
-func (r *process) kill() {
-	_ = r.command.Process.Kill() // it may have ended
-	<-r.exited
-}
+func (r *process) kill() { r.command.Kill() }
 
 func (r *process) stop() {
 	r.Helper()

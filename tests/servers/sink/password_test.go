@@ -75,7 +75,7 @@ func TestNoPasswordIsStoredOrShown(t *testing.T) {
 				p.run(1)
 				p.report()
 				use(server.address, server.password+"%zz", "") // no longer a URL
-				await(t, p.start("run", "p.sql", "--until", "caught-up").ended)
+				await(t, p.start("run", "p.sql", "--until", "caught-up").command.Exited())
 				for _, mistake := range []string{", colour = 'red'", " oops", ", key = 'absent'", ", key = 'unended"} {
 					use(server.address, server.password, mistake)
 					mentions(t, p.run(2), "^")
@@ -84,7 +84,7 @@ func TestNoPasswordIsStoredOrShown(t *testing.T) {
 				use(server.address, server.password, "")
 				p.script(source + "CREATE SINK result WITH (" + p.options + ") AS SELECT name, n + 1 AS n FROM input;")
 				p.run(4)
-				await(t, p.start("check", "p.sql").ended)
+				await(t, p.start("check", "p.sql").command.Exited())
 
 				outage := servers.NewProxy(t, server.address)
 				outage.Down()

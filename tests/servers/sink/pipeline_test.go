@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/reprise/reprise/connector/connectortest"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -138,22 +139,17 @@ func (w withoutSockets) ReadDir(name string) ([]fs.DirEntry, error) {
 // A process is a run of the binary.
 type process struct {
 	*testing.T
-	command *exec.Cmd
+	command *harness.Process
 	log     string
-	ended   chan struct{}
 }
 
 func (p *pipeline) start(arguments ...string) *process {
 	log, err := os.CreateTemp(p.folder, "log")
 	must(p, err)
 	defer log.Close()
-	r := &process{p.T, exec.Command(p.binary, arguments...), log.Name(), make(chan struct{})}
-	r.command.Dir, r.command.Env, r.command.Stdout, r.command.Stderr = p.folder, append(os.Environ(), p.environment...), log, log
-	must(p, r.command.Start())
-	go func() {
-		_ = r.command.Wait() // the status is read by exits
-		close(r.ended)
-	}()
+	command := exec.Command(p.binary, arguments...)
+	command.Dir, command.Env, command.Stdout, command.Stderr = p.folder, append(os.Environ(), p.environment...), log, log
+	r := &process{p.T, harness.Start(p, command), log.Name()}
 	p.Cleanup(func() {
 		if r.kill(); p.Failed() {
 			p.Logf("reprise %s:\n%.2000s", strings.Join(arguments, " "), r.output())
@@ -173,10 +169,7 @@ func (r *process) output() string {
 	return string(output)
 }
 
-func (r *process) kill() {
-	_ = r.command.Process.Kill() // it may have ended
-	<-r.ended
-}
+func (r *process) kill() { r.command.Kill() }
 
 func (r *process) signal(signal syscall.Signal) { must(r, r.command.Process.Signal(signal)) }
 
@@ -191,8 +184,7 @@ func (r *process) pause() {
 
 func (r *process) exits(status int) string {
 	r.Helper()
-	await(r, r.ended)
-	if got := r.command.ProcessState.ExitCode(); got != status {
+	if got := r.command.Status(); got != status {
 		r.Fatalf("%s exited with %d, want %d", r.command.Args[1:], got, status)
 	}
 	return r.output()

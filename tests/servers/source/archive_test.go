@@ -20,6 +20,7 @@ import (
 	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/internal/format/json"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -136,7 +137,7 @@ func TestRaisedHorizonCopiesWhatWasRead(t *testing.T) {
 	connectortest.Read(t, source, &read, 100, 10)
 	s.must(archive.Prune([]connector.Partition{keep}))
 	source = s.archiving(archive, forever)
-	s.await("the copy", func() bool {
+	harness.Await(s, "the copy", func() bool {
 		connectortest.Poll(t, source, read)
 		files, _ := os.ReadDir(filepath.Join(s.folder, "archive"))
 		return len(files) > 0

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -44,7 +45,7 @@ func TestProgressReachesTheGroup(t *testing.T) {
 	s.declare("", ", group = '"+s.topic+"'", everything)
 	s.produce(at(0, 1), at(0, 2))
 	s.follow()
-	s.await("the group's offset", func() bool {
+	harness.Await(s, "the group's offset", func() bool {
 		offsets, _ := s.admin.FetchOffsets(t.Context(), s.topic)
 		committed, _ := offsets.Lookup(s.topic, 0)
 		return committed.At == 2
@@ -59,7 +60,7 @@ func TestCompactionBetweenKillAndRecovery(t *testing.T) {
 	s.awaitResult("1 2 3")
 	kill()
 	s.produce(keyed("a", 4), keyed("d", 5), keyed("d", 6), keyed("c", 7))
-	s.await("compaction", func() bool {
+	harness.Await(s, "compaction", func() bool {
 		s.produce(&kgo.Record{Key: []byte("rolls the segment")})
 		return !slices.ContainsFunc(servers.ReadCommitted(t, s.topic), func(r *kgo.Record) bool { return r.Offset == 0 || r.Offset == 4 })
 	})
@@ -88,7 +89,7 @@ func TestDeletedAndRecreatedTopic(t *testing.T) {
 	s.expect(catchUp, 0)
 	_, err := s.admin.DeleteTopic(t.Context(), s.topic)
 	s.must(err)
-	s.await("the deletion", func() bool {
+	harness.Await(s, "the deletion", func() bool {
 		topics, err := s.admin.ListTopics(t.Context())
 		return err == nil && !topics.Has(s.topic)
 	})

@@ -19,6 +19,7 @@ import (
 	"github.com/reprise/reprise/connector/connectortest"
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/format/json"
+	"github.com/reprise/reprise/tests/harness"
 	"github.com/reprise/reprise/tests/servers"
 )
 
@@ -41,15 +42,6 @@ func (s *site) must(err error) {
 	}
 }
 
-func (s *site) await(what string, holds func() bool) {
-	s.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 // at returns a record whose n is also its time in seconds.
 func at(partition int32, n int) *kgo.Record {
 	return &kgo.Record{Partition: partition, Value: fmt.Appendf(nil, `{"n":%d}`, n), Timestamp: time.Unix(int64(n), 0)}
@@ -68,7 +60,7 @@ func (s *site) produce(records ...*kgo.Record) {
 }
 
 func (s *site) awaitEnd(partition int32, end int64) {
-	s.await("the log's end", func() bool {
+	harness.Await(s, "the log's end", func() bool {
 		ends, _ := s.admin.ListCommittedOffsets(s.Context(), s.topic)
 		listed, found := ends.Lookup(s.topic, partition)
 		return found && listed.Err == nil && listed.Offset == end
@@ -113,25 +105,13 @@ const catchUp = "run p.sql --until caught-up"
 
 func (s *site) expect(arguments string, status int, phrases ...string) {
 	s.Helper()
-	command := s.command(arguments)
-	output, _ := command.CombinedOutput()
-	if got := command.ProcessState.ExitCode(); got != status {
-		s.Fatalf("%s: exit %d, want %d\n%s", arguments, got, status, output)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(string(output), phrase) {
-			s.Errorf("%s: no %q in\n%s", arguments, phrase, output)
-		}
-	}
+	harness.Expect(s, s.command(arguments), status, phrases...)
 }
 
 // follow starts a run that never checkpoints by itself, and returns how to kill it.
 func (s *site) follow() (kill func()) {
-	command := s.command("run p.sql --checkpoint-interval 1h")
-	s.must(command.Start())
-	kill = func() { _, _ = command.Process.Kill(), command.Wait() }
-	s.Cleanup(kill)
-	return kill
+	process := harness.Start(s, s.command("run p.sql --checkpoint-interval 1h"))
+	return func() { process.Kill() }
 }
 
 // result returns the sink's rows, with spaces between them.
@@ -143,7 +123,7 @@ func (s *site) result() string {
 
 func (s *site) awaitResult(want string) {
 	s.Helper()
-	s.await(want, func() bool { return s.result() == want })
+	harness.Await(s, want, func() bool { return s.result() == want })
 }
 
 func (s *site) wantResult(want string) {
