@@ -151,7 +151,7 @@ linters:
           files: [$all, &endpoint "!${config-path}/internal/endpoint/**", *query, *engine]
           deny: [{pkg: github.com/reprise/reprise/internal/endpoint, desc: *layout}]
         infer:
-          files: [$all, &infer "!${config-path}/internal/infer/**", *cmd, *root, *engine]
+          files: [$all, &infer "!${config-path}/internal/infer/**", *cmd, *root, *engine, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/infer, desc: *layout}]
         control:
           files: [$all, &control "!${config-path}/internal/control/**", *cmd, *root, *engine]
@@ -163,19 +163,19 @@ linters:
           files: [$all, &mirror "!${config-path}/internal/mirror/**", *engine]
           deny: [{pkg: github.com/reprise/reprise/internal/mirror, desc: *layout}]
         correct:
-          files: [$all, &correct "!${config-path}/internal/correct/**", *cmd, *root, *engine]
+          files: [$all, &correct "!${config-path}/internal/correct/**", *cmd, *root, *engine, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/correct, desc: *layout}]
         why:
           files: [$all, &why "!${config-path}/internal/why/**", *cmd, *root, *engine]
           deny: [{pkg: github.com/reprise/reprise/internal/why, desc: *layout}]
         pipeline:
-          files: [$all, &pipeline "!${config-path}/internal/pipeline/**", *why, *cmd, *root, *engine, *correct]
+          files: [$all, &pipeline "!${config-path}/internal/pipeline/**", *why, *cmd, *root, *engine, *correct, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/pipeline, desc: *layout}]
         publish:
-          files: [$all, &publish "!${config-path}/internal/publish/**", *cmd, *root, *engine, *correct]
+          files: [$all, &publish "!${config-path}/internal/publish/**", *cmd, *root, *engine, *correct, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/publish, desc: *layout}]
         effect:
-          files: [$all, &effect "!${config-path}/internal/effect/**", *cmd, *root, *engine, *correct]
+          files: [$all, &effect "!${config-path}/internal/effect/**", *cmd, *root, *engine, *correct, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/effect, desc: *layout}]
         diff:
           files: [$all, &diff "!${config-path}/internal/diff/**",
@@ -183,15 +183,15 @@ linters:
           deny: [{pkg: github.com/reprise/reprise/internal/diff, desc: *layout}]
         source:
           files: [$all, &source "!${config-path}/internal/source/**", *why, *trial,
-                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/source, desc: *layout}]
         view:
           files: [$all, &view "!${config-path}/internal/view/**", *why,
-                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/view, desc: *layout}]
         store:
           files: [$all, &store "!${config-path}/internal/store/**", *why,
-                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/store, desc: *layout}]
         exec:
           files: [$all, &exec "!${config-path}/internal/exec/**", *why,
@@ -199,27 +199,27 @@ linters:
           deny: [{pkg: github.com/reprise/reprise/internal/exec, desc: *layout}]
         operator:
           files: [$all, &operator "!${config-path}/internal/operator/**", *why,
-                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec]
+                  *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec, *query]
           deny: [{pkg: github.com/reprise/reprise/internal/operator, desc: *layout}]
         sql:
           files: [$all, &sql "!${config-path}/internal/sql/**", *why,
                   *cmd, *infer, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator]
+                  *operator, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/sql, desc: *layout}]
         state:
           files: [$all, &state "!${config-path}/internal/state/**", *why, *shard,
                   *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator]
+                  *operator, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/state, desc: *layout}]
         connector:
           files: [$all, &connector "!${config-path}/connector/**", &blob "!${config-path}/internal/blob/**", *why, *reprisetest, *mirror,
                   *cmd, *infer, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator, *sql, *state]
+                  *operator, *sql, *state, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/connector, desc: *layout}]
         format:
           files: [$all, &format "!${config-path}/internal/format/**",
                   *cmd, *infer, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator, *sql, *state, *connector]
+                  *operator, *sql, *state, *connector, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/format, desc: *layout}]
         expr:
           files: [$all, &expr "!${config-path}/internal/expr/**", *why,
@@ -229,39 +229,39 @@ linters:
         function:
           files: [$all, &function "!${config-path}/internal/function/**", *reprisetest,
                   *cmd, *infer, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator, *sql, *state, *connector, *format, *expr]
+                  *operator, *sql, *state, *connector, *format, *expr, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/function, desc: *layout}]
         text:
           files: [$all, &text "!${config-path}/internal/text/**", *why,
                   *cmd, *infer, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator, *sql, *state, *connector, *format, *expr, *function]
+                  *operator, *sql, *state, *connector, *format, *expr, *function, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/text, desc: *layout}]
         vector:
           files: [$all, &vector "!${config-path}/vector/**", *why, *reprisetest,
                   *cmd, *infer, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator, *sql, *state, *connector, *format, *expr, *function, *text]
+                  *operator, *sql, *state, *connector, *format, *expr, *function, *text, *query, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/vector, desc: *layout}]
         secret:
-          files: [$all, "!${config-path}/internal/secret/**", *root, *query, *engine, *endpoint]
+          files: [$all, &secret "!${config-path}/internal/secret/**", *root, *query, *engine, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/secret, desc: *layout}]
         disk:
           files: [$all, &disk "!${config-path}/internal/disk/**", *reprisetest, *trial, *mirror,
                   *cmd, *root, *engine, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector]
+                  *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/disk, desc: *layout}]
         blob:
-          files: [$all, *blob, *mirror, *cmd, *root, *engine, *store, *connector]
+          files: [$all, *blob, *mirror, *cmd, *root, *engine, *store, *connector, *endpoint]
           deny: [{pkg: github.com/reprise/reprise/internal/blob, desc: *layout}]
         diag:
           files: [$all, &diag "!${config-path}/internal/diag/**", *why, *reprisetest, *shard,
                   *blob, *cmd, *infer, *cli, *console, *root, *engine, *control, *correct, *pipeline, *publish, *effect, *diff,
                   *source, *view, *store, *exec, *operator, *sql, *state, *connector, *format, *expr, *function, *text,
-                  *vector]
+                  *vector, *query, *endpoint, *secret]
           deny: [{pkg: github.com/reprise/reprise/internal/diag, desc: *layout}]
         work:
           files: [$all, &work "!${config-path}/internal/work/**", *why, *shard, *mirror,
                   *cmd, *root, *engine, *control, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
-                  *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector]
+                  *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector, *query]
           deny: [{pkg: github.com/reprise/reprise/internal/work, desc: *layout}]
         codec:
           files: [$all, &codec "!${config-path}/internal/codec/**", *shard, *mirror,

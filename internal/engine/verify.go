@@ -223,7 +223,7 @@ func (f *folder) audit(ctx context.Context, p *Program, e *view.Edition, sink st
 
 // tookAllAlike reports whether a server has refused no row, and was given each with the target's key and schema.
 func (f *folder) tookAllAlike(publisher *publish.Publisher, feed publish.Feed, target *publish.Target) bool {
-	for range publisher.Home.Refused(publisher.Index) {
+	for range publisher.Home.Refused(publisher.Index) { //nolint:errcheck // a record that cannot be read counts too
 		return false
 	}
 	return !slices.ContainsFunc(feed.Legs, func(leg store.Leg) bool {
