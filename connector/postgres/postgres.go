@@ -70,6 +70,8 @@ func parseURL(url string) (*pgx.ConnConfig, error) {
 		config.RuntimeParams["application_name"] = "reprise"
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
+	// A named statement would be left in whichever session a pooler had lent.
+	config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	return config, nil
 }
 

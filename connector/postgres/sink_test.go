@@ -261,7 +261,7 @@ func TestASessionCanBeShared(t *testing.T) {
 	d.expect("TABLE fractional", "(1,2.5)")
 
 	other := database{t, d.url, first.conn}
-	other.expect("SELECT name FROM pg_settings WHERE source = 'session'", "")
+	other.expect("SELECT name FROM pg_settings WHERE source = 'session' UNION SELECT name FROM pg_prepared_statements", "")
 	other.run("BEGIN; CREATE TABLE other ()")
 	open(t, whole)
 	other.run("COMMIT")
