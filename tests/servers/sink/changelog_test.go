@@ -184,4 +184,7 @@ func tellChangelogStory(p *pipeline, policy string, totals, leaders destination)
 	settle("after the correction")
 	restart(running)
 	settle("after the correction and a kill")
+	if proof := p.do(0, "verify", "--json"); strings.Contains(proof, `"compared_rows": 0`) {
+		p.Errorf("a sink was not compared: %s", proof)
+	}
 }
