@@ -3,7 +3,7 @@ package oracle_test
 import "regexp"
 
 // A functionDifference is a disagreement that is meant. Its pattern matches the
-// message that the test would give. docs/functions.md has them in words.
+// message that the test would give. docs/sql/functions.md has them in words.
 type functionDifference struct {
 	pattern *regexp.Regexp
 	seen    bool

@@ -16,7 +16,7 @@ import (
 	"github.com/reprise/reprise/vector"
 )
 
-// jsonValues leaves out the differences that docs/json.md lists.
+// jsonValues leaves out the differences that docs/connectors/text-formats.md lists.
 var jsonValues = []string{
 	`null`, `true`, `false`, `0`, `-0`, `-0.0`, `7`, `-128`, `128`, `1.0`, `1.50`, `2.5`, `-3.5`, `0.125`, `1e3`, `25E-1`,
 	`1e-7`, `0.000001`, `32768`, `-2147483648`, `9007199254740993`, `-9223372036854775808`, `1e300`,

@@ -8,10 +8,10 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/functions.md")
+var update = flag.Bool("update", false, "rewrite the tables in docs/sql/functions.md")
 
 func TestDocs(t *testing.T) {
-	const path, start, end = "../../docs/functions.md", "-update -->\n", "<!-- End of"
+	const path, start, end = "../../docs/sql/functions.md", "-update -->\n", "<!-- End of"
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)

@@ -74,7 +74,7 @@ func parseTemplate(template string, pattern *regexp.Regexp, read func(groups []s
 		switch found := template[match[0]:done]; {
 		case len(found) == 1:
 			return nil, invalid("the template has no valid placeholder at %s", text.Quote(template[match[0]:])).
-				WithHint("write %s%[1]s for the character itself; docs/functions.md lists the placeholders", found)
+				WithHint("write %s%[1]s for the character itself; docs/sql/functions.md lists the placeholders", found)
 		case found[0] == found[1]:
 			before.WriteByte(found[0])
 		default:

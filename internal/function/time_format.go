@@ -74,7 +74,7 @@ func compileFormat(format string) ([]directive, error) {
 			next.literal += "%"
 		case rest == "" || strings.IndexByte(specifiers, rest[0]) < 0 || next.unpadded && strings.IndexByte("dmyHIMSj", rest[0]) < 0:
 			return nil, invalid("the format %s has no valid specifier at %%%.2s", text.Quote(format), after).
-				WithHint("the common ones are %%Y %%m %%d %%H %%M %%S %%f %%b %%z, and %%%% is a percent sign; docs/functions.md lists all")
+				WithHint("the common ones are %%Y %%m %%d %%H %%M %%S %%f %%b %%z, and %%%% is a percent sign; docs/sql/functions.md lists all")
 		default:
 			next.specifier = rest[0]
 			next.digits, next.low, next.high = numericRange(rest[0])

@@ -49,7 +49,7 @@ func unknown(name string) error {
 		return invalid("the aggregate %s is not supported", name).WithHint("use quantile_cont(x, 0.95), which is exact")
 	case "corr", "covar_pop", "covar_samp", "product", "histogram",
 		"bit_and", "bit_or", "bit_xor", "geomean", "skewness", "kurtosis", "entropy", "mad":
-		return invalid("the aggregate %s is not supported", name).WithHint("docs/functions.md lists the aggregates")
+		return invalid("the aggregate %s is not supported", name).WithHint("docs/sql/functions.md lists the aggregates")
 	}
 	if IsAggregate(name) {
 		return invalid("the aggregate %s cannot be used here", name).
@@ -62,5 +62,5 @@ func unknown(name string) error {
 		}
 	}
 	return invalid("there is no function named %s", name).
-		WithHint("docs/functions.md lists the functions").Suggest(name, names)
+		WithHint("docs/sql/functions.md lists the functions").Suggest(name, names)
 }

@@ -1,5 +1,6 @@
 // Package infer works out from the input itself how to declare a source: its
-// format, its columns, and its event time. docs/commands.md states the rules.
+// format, its columns, and its event time. The rules are in
+// docs/connectors/text-formats.md and docs/operating/commands.md.
 //
 // A type is chosen only if it keeps every value that was seen as it is. What has
 // several meanings stays text, with a note.

@@ -135,7 +135,7 @@ func (g *generator) aggregate(s stream) string {
 	return g.choice(s, column)
 }
 
-// quantileMacros mend DuckDB's interpolation where docs/sql.md says that it differs.
+// quantileMacros mend DuckDB's interpolation where docs/sql/functions.md says that it differs.
 const quantileMacros = `
 CREATE MACRO below(sorted, fraction) AS sorted[floor((len(sorted) - 1) * fraction::DOUBLE)::INTEGER + 1];
 CREATE MACRO above(sorted, fraction) AS sorted[ceil((len(sorted) - 1) * fraction::DOUBLE)::INTEGER + 1];

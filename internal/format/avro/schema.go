@@ -1,5 +1,5 @@
 // Package avro reads and writes Avro, as messages and as container files.
-// docs/avro.md states the rules.
+// docs/connectors/binary-formats.md states the rules.
 //
 // A schema is compiled, with the declared columns, into steps that decode each
 // value straight into its vector, or pass over it.

@@ -1,5 +1,5 @@
 // Package csv reads CSV as people save it, and writes it as DuckDB does.
-// docs/csv.md states the rules.
+// docs/connectors/text-formats.md states the rules.
 package csv
 
 import (

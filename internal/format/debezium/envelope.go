@@ -1,5 +1,5 @@
 // Package debezium reads change events, and the keys that Kafka Connect writes.
-// docs/changes.md states the rules.
+// docs/connectors/changes.md states the rules.
 //
 // An event is decoded as nested columns, by JSON's or Avro's own decoder. Its row
 // is then taken from what came after the change or, for a deletion, from the key before it.

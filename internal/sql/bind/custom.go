@@ -71,7 +71,7 @@ func (c clause) scalar(call *syntax.Call) *expr.Expr {
 		return apply(call.Span, call.Function, c.bindAll(call.Args)...)
 	}
 	if d.Kind != custom.Pure && d.Kind != custom.Recorded {
-		syntax.Fail(diag.At(call.Span, "%s cannot be used here, since it works on many rows", d.Name).WithHint("docs/go-functions.md shows where it goes"))
+		syntax.Fail(diag.At(call.Span, "%s cannot be used here, since it works on many rows", d.Name).WithHint("docs/sql/go-functions.md shows where it goes"))
 	}
 	return expr.Custom(expr.Use{Definition: d, Span: call.Span}, c.arguments(d, call.Span, c.bindAll(call.Args)))
 }
