@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -33,11 +32,10 @@ def python(program):
     return subprocess.run([sys.executable, "-W", "error", "-c", program], capture_output=True, text=True)
 
 
-def test_the_readme_example_runs_with_no_extras():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    done = python(NO_EXTRAS + example)
-    assert (done.stderr, done.stdout) == ("", "{'shop': 'ada', 'n': 2}\n{'shop': 'bob', 'n': 1}\n3\n")
-    assert "ada,0.3750" in Path("fees/current/part-000000.csv").read_text()
+def test_the_example_runs_with_no_extras():
+    done = python(NO_EXTRAS + (ROOT / "examples/fees.py").read_text())
+    assert (done.stderr, done.stdout) == ("", "{'shop': 'north', 'n': 2}\n{'shop': 'south', 'n': 1}\n3\n")
+    assert "north,0.3750" in Path("fees/current/part-000000.csv").read_text()
 
 
 def test_a_missing_extra_is_named():
