@@ -142,10 +142,11 @@ func (m *simulator) flipBit(c command) (crash, error) {
 	damaged, err := m.readFile(path)
 	m.check(err)
 	err = m.try(m.Context(), c)
-	if now, _ := m.readFile(path); strings.HasPrefix(now, damaged) { // it may have been replaced or removed
+	// The file may have been replaced or removed, and a log's last seal written over.
+	if now, _ := m.readFile(path); strings.HasPrefix(now, damaged) || at < sizes[path]-disk.HeaderSize && strings.HasPrefix(now, damaged[:at+1]) {
 		m.disk.Patch(path, at, flip)
 	}
-	if err == nil || !strings.Contains(err.Error(), filepath.Dir(path)) || !strings.Contains(err.Error(), filepath.Base(path)) {
+	if err == nil || !strings.Contains(err.Error(), path) {
 		return spared, err
 	}
 	m.Log(err)
