@@ -62,7 +62,7 @@ func find(sql string) (spans [][2]int) {
 func appendSecrets(spans [][2]int, sql string, from int) [][2]int {
 	// The pattern is slow, and most SQL has none of its words.
 	lower := strings.ToLower(sql[from:])
-	if !slices.ContainsFunc([]string{"pas", "pwd", "token", "secret", "key", "jaas.config", "://", "@"}, func(word string) bool { return strings.Contains(lower, word) }) {
+	if !slices.ContainsFunc([]string{"pas", "pwd", "token", "secret", "api", "access", "private", "jaas.config", "://", "@"}, func(word string) bool { return strings.Contains(lower, word) }) {
 		return spans
 	}
 	for _, match := range secretPattern.FindAllStringSubmatchIndex(sql[from:], -1) {
