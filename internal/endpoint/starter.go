@@ -27,8 +27,11 @@ type InitOptions struct {
 	Path string
 }
 
-// Starter samples some input, and returns a starting pipeline for it.
-func Starter(ctx context.Context, environment func(string) (string, bool), workers int, request InitOptions) (*infer.Starter, error) {
+// Starter samples some input, and returns a starting pipeline for it. Its SQL needs the
+// environment that is returned too, which has the variables that stand for the request's secrets.
+func Starter(
+	ctx context.Context, environment func(string) (string, bool), workers int, request InitOptions,
+) (*infer.Starter, func(string) (string, bool), error) {
 	with, secrets := liftSecrets(request.With)
 	lookupEnv := func(name string) (string, bool) {
 		if value, lifted := secrets[name]; lifted {
@@ -38,21 +41,21 @@ func Starter(ctx context.Context, environment func(string) (string, bool), worke
 	}
 	table, err := inferTable(ctx, lookupEnv, InferRequest{Source: request.Source, Options: with, money: true}, starterBytes)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if isText(table) {
 		table.Default("exact", "true")
 	}
 	survey, err := inference{table, lookupEnv}.survey(ctx, workers)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := rebasePaths(table, request.Path); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	starter := survey.Starter(infer.NameOf(request.Source))
 	starter.Variables = slices.Sorted(maps.Keys(secrets))
-	return starter, nil
+	return starter, lookupEnv, nil
 }
 
 // liftSecrets returns the options with a variable in place of each secret, and the variables' values.

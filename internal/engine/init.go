@@ -16,10 +16,11 @@ func Init(ctx context.Context, config Config, request InitOptions) (*infer.Start
 	if err != nil {
 		return nil, err
 	}
-	starter, err := endpoint.Starter(ctx, config.LookupEnv, config.Workers, request)
+	starter, lookupEnv, err := endpoint.Starter(ctx, config.LookupEnv, config.Workers, request)
 	if err != nil || request.Path == "" {
 		return starter, err
 	}
+	config.LookupEnv = lookupEnv
 	// This refuses, for one, a folder of input that would hold the SQL itself.
 	definition, err := definitionOf(request.Path, starter.SQL)
 	if err == nil {
