@@ -204,6 +204,15 @@ func TestAFailedInheritanceLeavesNothing(t *testing.T) {
 	})
 }
 
+func TestADamagedLastPartIsNotInherited(t *testing.T) {
+	const path = "/out/v1/part-000001.csv"
+	d, old := disktest.New(), awkward("old", 0, 5)
+	check(t, fill(t.Context(), sinkOn(d, "/", asCSV), 1, 0, old))
+	part, err := d.ReadFile(path)
+	check(t, errors.Join(err, d.WriteFile(path, []byte(strings.Replace(string(part), "old", "odd", 1)))))
+	refused(t, fill(t.Context(), sinkOn(d, "/", asCSV), 2, 4, old), "out/v1/part-000001.csv has changed")
+}
+
 func TestInheritingFromPartsThatWereRemoved(t *testing.T) {
 	d, values := disktest.New(), strings.Split("abcdefghij", "")
 	s := sinkOn(d, "/", asCSV)

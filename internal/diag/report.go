@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Error names the class, so that it can be the target of [errors.Is].
@@ -68,7 +69,9 @@ func Reported(err error) error {
 // ReportOf takes an error apart.
 func ReportOf(err error) *Report {
 	e, ok := errors.AsType[*Error](err)
-	if !ok {
+	if !ok && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) {
+		return ReportOf(New(Failed, "%w", err).WithHint("nothing is lost, and the work can go on once the disk has room"))
+	} else if !ok {
 		return &Report{Class: Failed, Message: err.Error(), cause: err}
 	}
 	r := Report{Message: e.Message, Record: e.Record, Hint: e.Hint}

@@ -12,7 +12,8 @@ import (
 
 // FormatVersion is written in every frame. It rises whenever any stored
 // record changes shape, and readers keep taking the older ones. No later format
-// may move it, or the header's checksum, since this one would then see damage.
+// may move it, or the header's checksum, since this one would then see damage. A release
+// must save a folder's identity in its own format before it writes anything else there.
 const FormatVersion = 1
 
 // HeaderSize is the length of a frame before its payload.

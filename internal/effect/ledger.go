@@ -7,6 +7,7 @@
 package effect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,7 +97,7 @@ func Open(files disk.FS, folder string, now func() time.Time) (*Ledger, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the ledger of effects in %s: %w", folder, errors.Join(l.fuse.Blown(), err))
+		return nil, fmt.Errorf("cannot open the ledger of effects in %s: %w", folder, cmp.Or(l.fuse.Blown(), err))
 	}
 	// A file that is damaged, or that a crash left behind the ledger, is written afresh.
 	if l.saved, err = ReadCounts(files, folder); err != nil || !maps.Equal(l.saved, l.Counts()) {

@@ -94,12 +94,21 @@ func promote(ctx context.Context, config Config, version string, options Promote
 	if err != nil {
 		return nil, err
 	}
-	defer c.close(&err)
+	var target *Promotion
+	defer func() {
+		// A rollback that was made must not be repeated, so any failure after it has to say that it was.
+		if c.close(&err); err != nil && target != nil && isLive(c.config, target.Number) {
+			if _, worded := errors.AsType[*diag.Error](err); !worded {
+				err = diag.New(diag.Failed, "%w", err).WithWay("once that is mended, go on", c.config.Command("promote", target.To))
+			}
+			err = fmt.Errorf("%s is live, and its sinks have yet to follow: %w", target.To, err)
+		}
+	}()
 	request := promoteRequest{Version: version, Corrections: options.Corrections, HoldUndelivered: options.HoldUndelivered, Call: options.Call}
 	if promotion, err = ask(ctx, c, askPromote(), request); err != nil {
 		return nil, err
 	}
-	if !promotion.Already {
+	if target = promotion; !promotion.Already {
 		if promotion, err = c.decide(ctx, request, promotion, options.Confirm); err != nil {
 			return nil, err
 		}
@@ -108,10 +117,15 @@ func promote(ctx context.Context, config Config, version string, options Promote
 		return promotion, nil
 	}
 	if _, err := await(ctx, c, askSettle(), struct{}{}, c.config.Command("promote", promotion.To)); err != nil {
-		return nil, fmt.Errorf("%s is live, and its sinks have yet to follow: %w", promotion.To, err)
+		return nil, err
 	}
 	promotion.Status, err = ReadStatus(c.config)
 	return promotion, err
+}
+
+func isLive(config Config, version int) bool {
+	f, err := inspect(config)
+	return err == nil && f.Catalog().Live == version
 }
 
 func (c *client) decide(ctx context.Context, request promoteRequest, planned *Promotion, confirm func(*Promotion) error) (*Promotion, error) {

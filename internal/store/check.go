@@ -188,7 +188,7 @@ func (c *checker) checkFile(path string, open func(string) (disk.File, error)) (
 	}
 	var end int64
 	next, isSegment := segmentNumber(path)
-	needed := c.needed(filepath.Dir(path), next)
+	needed, followed := c.needed(filepath.Dir(path), next)
 	if err == nil {
 		end, err = disk.Scan(file, 0, size, func(_ int64, header disk.Header, _ []byte) error {
 			next = header.First + header.Count
@@ -206,15 +206,16 @@ func (c *checker) checkFile(path string, open func(string) (disk.File, error)) (
 	case end < size && c.packs[path] != nil:
 		return size, false, c.packs[path]
 	}
-	return size, end < size && err == nil, withWays(disk.Unreadable(path, err))
+	// What a crash left before the next segment stays for good, and is not worth a word. A seal is more likely damaged.
+	return size, end < size && err == nil && (!followed || size-end == disk.HeaderSize), withWays(disk.Unreadable(path, err))
 }
 
-// needed returns the item that a segment must reach.
-func (c *checker) needed(folder string, first int64) int64 {
+// needed returns the item that a segment must reach, and whether another begins there.
+func (c *checker) needed(folder string, first int64) (item int64, followed bool) {
 	if after, _ := slices.BinarySearch(c.segments[folder], first+1); after < len(c.segments[folder]) {
-		return c.segments[folder][after]
+		return c.segments[folder][after], true
 	}
-	return c.items[folder]
+	return c.items[folder], false
 }
 
 // mayBeTorn reports whether a file that is no segment is written in place. All others get their names once they are durable.

@@ -32,8 +32,8 @@ func TestMain(m *testing.M) {
 	if built, err = os.MkdirTemp("", "reprise-crash-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(built)
 	m.Run()
+	_ = os.RemoveAll(built) // it is only temporary
 }
 
 var build = sync.OnceValues(func() ([]byte, error) {

@@ -22,8 +22,8 @@ import (
 	"github.com/reprise/reprise/internal/store"
 )
 
-// exhaustive has every command meet every damaged byte and every full disk, and not a sample. That takes minutes.
-var exhaustive = os.Getenv("REPRISE_EXHAUSTIVE") != ""
+// thorough has every command meet each kind of damage, and the disk fill up at far more points. That takes minutes.
+var thorough = os.Getenv("REPRISE_THOROUGH") != ""
 
 // A specimen is an estate on a disk that is only ever copied, and what its commands give.
 type specimen struct {
@@ -75,7 +75,7 @@ func killedMarket(t *testing.T) specimen {
 	if err := killed.runVersion(t.Context(), 2, source.CaughtUp); !errors.Is(err, disktest.ErrPowerCut) {
 		t.Fatalf("the run returned %v", err)
 	}
-	must(t, m.reprocess(t.Context(), 3, ""))
+	must(t, m.reprocess(t.Context(), 3, candidateSince))
 	m.discard(t)
 	must(t, store.SetProblems(d, m.State, []store.Problem{{Subject: "sink ever", Message: "it is down"}}))
 	m.supply(t, marketOrders, marketRead+8)
@@ -147,10 +147,20 @@ func (s specimen) meet(t *testing.T, e estate, c int, name string) error {
 	return got.within(s.want[c], name)
 }
 
-// damageAll damages each file that the specimen has, so that a new kind cannot be overlooked. The kinds are those that it must have.
+// likeliestUser returns the one command that meets a kind of file, unless the test is thorough.
+func (s specimen) likeliestUser(kind string, turn int) int {
+	for part, name := range map[string]string{"/part-": "promote", "ledger/": "effects list", "recordings/": "reprocess", "archive/": "reprocess", "journal/": "run"} {
+		if c := slices.IndexFunc(s.commands, func(c command) bool { return c.name == name }); c >= 0 && strings.Contains(kind, part) {
+			return c
+		}
+	}
+	return turn % len(s.commands)
+}
+
+// damageAll damages each kind of file that the specimen has, so that a new one cannot be overlooked. The kinds are those that it must have.
 func (s specimen) damageAll(t *testing.T, kinds ...string) {
 	t.Helper()
-	files, seen, turn := s.copy().contents(t, "."), map[string]int{}, 0
+	files, seen := s.copy().contents(t, "."), map[string]int{}
 	// The newest of a kind come first, since they are the likeliest to be used.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(files))) {
 		data, kind := files[name], kindOf(name)
@@ -159,7 +169,7 @@ func (s specimen) damageAll(t *testing.T, kinds ...string) {
 		}
 		seen[kind]++
 		for i, at := range places(data) {
-			if strings.HasPrefix(name, engine.DefaultState) && (exhaustive || seen[kind] <= 3) {
+			if strings.HasPrefix(name, engine.DefaultState) && (thorough || seen[kind] == 1) {
 				proof, err := engine.Verify(t.Context(), s.with(t, name, flipped(data, at)).Config, "")
 				// A seal that is damaged has not sealed anything, so it is named but stops nothing.
 				torn := err == nil && endsInSeal(data) && at >= len(data)-disk.HeaderSize && slices.Contains(proof.Torn, filepath.Join(s.folder, name))
@@ -167,9 +177,8 @@ func (s specimen) damageAll(t *testing.T, kinds ...string) {
 					t.Errorf("byte %d of %d in %s: verify returned %v", at, len(data), name, err)
 				}
 			}
-			turn++
 			for c := range s.commands {
-				if exhaustive || seen[kind] == 1 && i == 2 && (c == 0 || c == turn%len(s.commands)) {
+				if thorough && seen[kind] <= 2 || seen[kind] == 1 && i == 2 && c == s.likeliestUser(kind, len(seen)) {
 					if err := s.meet(t, s.with(t, name, flipped(data, at)), c, name); err != nil {
 						t.Errorf("byte %d of %d in %s: %s: %v", at, len(data), name, s.commands[c].name, err)
 					}

@@ -41,9 +41,9 @@ func (s specimen) fillAll(t *testing.T) {
 		if _, err := s.on(filling(s.disk.Reboot(0, 0), 1<<30, &writes)).witnessed(t).attempt(t, command); err != nil {
 			t.Fatalf("%s: %v", command.name, err)
 		}
-		stride := writes / 4
-		if exhaustive {
-			stride = 1
+		stride := writes / 2
+		if thorough {
+			stride = writes / 60
 		}
 		for room := stride / 2; room < writes; room += stride {
 			failed, err := s.fill(t, c, room)

@@ -86,8 +86,8 @@ func (m market) supply(t *testing.T, orders, lost int) {
 	(&shop{inputs: map[string][]byte{"orders.jsonl": lines}}).growAll(t, m.folder, 1)
 }
 
-// marketRead is how many orders [market.found] reads.
-const marketRead = 48
+// [market.found] reads so many orders. Its candidate keeps the results up to a time, and starts from a checkpoint.
+const marketRead, candidateSince = 48, "2024-01-01 00:06:00"
 
 // found leaves v1 retired, v2 live and v3 a candidate, with windows and joins open. The
 // ledger has effects that are held, delivered and, since it is paused, due.
@@ -112,7 +112,7 @@ func (m market) found(t *testing.T) {
 	_, err = engine.PauseEffects(t.Context(), m.Config, nil, true)
 	must(t, err)
 	catchUp(2, marketRead)
-	must(t, m.reprocess(t.Context(), 3, ""))
+	must(t, m.reprocess(t.Context(), 3, candidateSince))
 }
 
 // discard leaves a decision, which nothing else records, at the end of the ledger's log.

@@ -38,7 +38,7 @@ func (s specimen) renewAll(t *testing.T) {
 	}})
 	seen := map[string]bool{}
 	for name, data := range s.copy().contents(t, engine.DefaultState) {
-		if len(data) == 0 || seen[kindOf(name)] && !exhaustive {
+		if len(data) == 0 || seen[kindOf(name)] && !thorough {
 			continue
 		}
 		seen[kindOf(name)] = true

@@ -60,13 +60,13 @@ func TestADamagedObjectIsNamedAndNeverUsed(t *testing.T) {
 				named[filepath.Dir(key)]++
 			}
 			for c := range s.commands {
-				if exhaustive || i == 2 && c == 1 && strings.HasPrefix(key, "data/") {
+				if thorough || i == 2 && c == 1 && strings.HasPrefix(key, "data/") {
 					if err := s.meet(t, with(key, flipped(data, at)), c, key); err != nil {
 						t.Errorf("byte %d of %s: %s: %v", at, key, s.commands[c].name, err)
 					}
 				}
 			}
-			if !exhaustive && named[filepath.Dir(key)] > 12 {
+			if !thorough && named[filepath.Dir(key)] > 12 {
 				break
 			}
 		}
