@@ -11,6 +11,7 @@ import (
 	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/disk/disktest"
+	"github.com/reprise/reprise/internal/mirror"
 	"github.com/reprise/reprise/internal/source"
 )
 
@@ -119,4 +120,22 @@ func TestDamageInAFolderWithARemoteCopyIsNamed(t *testing.T) {
 	if after := objectsOf(t, e.Objects.(*blobtest.Memory)); len(after) != len(objects) {
 		t.Errorf("there were %d objects, and are %d", len(objects), len(after))
 	}
+}
+
+// Members that read different names would form two groups.
+func TestADamagedGroupNameIsRefused(t *testing.T) {
+	t.Parallel()
+	objects := blobtest.New()
+	view, err := mirror.Open(mirror.Config{FS: disktest.New(), Store: objects, URL: remoteURL, Health: func(error) {}})
+	must(t, err)
+	defer view.Close()
+	first, firstErr := view.Name()
+	if second, err := view.Name(); errors.Join(firstErr, err) != nil || len(first) != 16 || second != first {
+		t.Fatalf("the names are %q and %q: %v", first, second, errors.Join(firstErr, err))
+	}
+	stored := objectsOf(t, objects)["name"]
+	_, err = objects.Put(t.Context(), "name", "", flipped(stored, len(stored)-1))
+	must(t, err)
+	_, err = view.Name()
+	requireError(t, err, diag.Failed, remoteURL+"/name is damaged")
 }
