@@ -19,7 +19,7 @@ type bug struct{ name, file, sound, broken, symptom string }
 
 func bugs() []bug {
 	return []bug{
-		{"a skipped sync", "internal/store/log.go", "return size, a.file.SyncData()", "return size, nil", "is damaged|has lost"},
+		{"a skipped sync", "internal/store/log.go", "if err := a.file.SyncData(); err != nil {", "if err := error(nil); err != nil {", "is damaged|has lost"},
 		{"a cursor saved early", "connector/file/appender.go", "if err := a.part.Sync(); err != nil ||", "if err := error(nil); err != nil ||", "part-"},
 		{
 			"map order in the output", "internal/pipeline/reject.go", "\treturn sift(all)\n",
