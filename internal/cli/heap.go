@@ -34,7 +34,7 @@ func tuneHeap(memory int64) {
 // guardHeap keeps garbage within the process's memory. If what is in use nearly fills that, it ends the
 // process with a reason, before the system does so with none. That is as safe as any crash.
 func guardHeap(fail func(error) int) {
-	total := room.Total()
+	total := room.Heap()
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
@@ -43,7 +43,7 @@ func guardHeap(fail func(error) int) {
 	var check func()
 	check = func() {
 		if live := liveHeap(); live > total-reserve {
-			os.Exit(fail(diag.New(diag.Failed, "out of memory: %s is in use, and the process has %s", size(live), size(total)).
+			os.Exit(fail(diag.New(diag.Failed, "out of memory: %s is in use, and the process has %s", size(live), size(room.Total())).
 				WithHint("nothing is lost; give it more memory or fewer --workers, or look for very long texts or lists")))
 		}
 		afterCollection(check)

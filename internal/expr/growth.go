@@ -9,8 +9,8 @@ import (
 // small is a length that every row of a batch can have.
 const small = 256
 
-// MostRows returns how many rows to evaluate at a time. It is low where a number in a row can
-// ask for a long text or list, of which a whole batch would not fit in memory.
+// MostRows returns how many rows to evaluate at a time. It is low where a short row can
+// give a long text or list, of which a whole batch would not fit in memory.
 func (e *Expr) MostRows() int {
 	const listRows, textRows = 128, 16
 	most := math.MaxInt
@@ -27,9 +27,17 @@ func (e *Expr) MostRows() int {
 		}
 	}
 	for _, arg := range e.Args {
-		most = min(most, arg.MostRows())
+		if most = min(most, arg.MostRows()); arg.isLongText() {
+			most = textRows
+		}
 	}
 	return most
+}
+
+func (e *Expr) isLongText() bool {
+	const long = 4 << 10
+	value, ok := e.AsConstant()
+	return ok && len(value.Strings) > 0 && len(value.Strings[0]) > long
 }
 
 func (e *Expr) isSmallConstant() bool {

@@ -14,18 +14,18 @@ var listValues = room.Limit{Usual: 1 << 30, Cost: 256}
 // AdmitElements aborts, as [work.Abort] does, if a column's lists cannot have so many elements of a type.
 func AdmitElements(column string, count int, element vector.Type) {
 	const few = 256
-	if count > few && int64(count)*width(element) > listValues.Most() {
+	if count > few && int64(count)*Width(element) > listValues.Most() {
 		work.Abort(diag.New(diag.Failed, "column %s: the lists of a few records hold more than the limit of %s", column, listValues.Count("values")).
 			WithHint("nothing is lost; leave the column unused, or give the process more memory"))
 	}
 }
 
-// width counts the values that an element takes, even if it is NULL.
-func width(t vector.Type) int64 {
+// Width counts the values that a row of a type takes, even if it is NULL.
+func Width(t vector.Type) int64 {
 	values := int64(1)
 	if t.Kind == vector.Struct {
 		for _, field := range t.Fields {
-			values += width(field.Type)
+			values += Width(field.Type)
 		}
 	}
 	return values

@@ -24,6 +24,15 @@ var total = sync.OnceValue(func() int64 {
 	return int64(least)
 })
 
+// Heap is what of [Total] the heap can have. Unlike the others, ulimit -d also counts the tables that the runtime maps and never touches.
+func Heap() int64 {
+	const untouched = 72 << 20
+	if limit, err := dataLimit(); err == nil && limit > 2*untouched {
+		return int64(min(uint64(Total()), limit-untouched))
+	}
+	return Total()
+}
+
 func dataLimit() (uint64, error) {
 	var limit syscall.Rlimit
 	err := syscall.Getrlimit(syscall.RLIMIT_DATA, &limit)

@@ -19,9 +19,6 @@ const (
 	manyPartitions, widestStep = 1024, 4
 )
 
-// A row that is set aside takes as much memory as about badRowBytes of sound input, however short it is.
-const badRowBytes = 64
-
 // A round reads about one step's worth, always from the partition that is
 // furthest behind, so that a backlog needs no more memory than live traffic.
 type round struct {
@@ -117,7 +114,7 @@ func (r *round) judge(p *partition) { p.judgeAfresh(r.wallLimit(p)) }
 func (r *round) finish(p *partition, c *chunk) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	c.loaded, r.budget = true, r.budget-badRowBytes*len(c.rows.Bad)
+	c.loaded, r.budget = true, r.budget-c.excess()
 	if err := p.place(); err != nil {
 		r.failed = true
 		return err

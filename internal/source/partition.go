@@ -100,7 +100,7 @@ func (p *partition) claim(ctx context.Context, size int, limit int64, complete b
 	if p.reader == nil {
 		p.reader = p.stream.Connector.Open(ctx, p.Partition, complete)
 	}
-	claimed := p.reader.Next(size, limit)
+	claimed := p.reader.Next(p.stream.fitting(size), limit)
 	if p.drained = claimed == nil; p.drained {
 		return nil
 	}

@@ -42,6 +42,9 @@ type Source struct {
 
 	interrupted atomic.Bool
 	chunks      sync.Pool
+	weighing    sync.Once
+	decodedRow  int          // see rowBytes
+	recordBytes atomic.Int64 // in the last chunk
 }
 
 // Interrupt says that the source could not be reached. Its producers may not
@@ -157,6 +160,7 @@ func (l *loader) load(c *chunk, partition int) {
 	if c.len() == 0 {
 		return
 	}
+	c.noteRecords()
 	s, decodeFailures := c.source, len(c.rows.Bad)
 	for i, m := range s.Metadata[s.Decoded:] {
 		c.fillMetadata(c.columns[len(c.rows.Columns)+i], m.Key, partition)
