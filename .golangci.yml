@@ -259,7 +259,7 @@ linters:
                   *vector, *query, *endpoint, *secret]
           deny: [{pkg: github.com/reprise/reprise/internal/diag, desc: *layout}]
         work:
-          files: [$all, &work "!${config-path}/internal/work/**", *why, *shard, *mirror,
+          files: [$all, &work "!${config-path}/internal/work/**", *why, *shard, *mirror, *infer,
                   *cmd, *root, *engine, *control, *correct, *pipeline, *publish, *effect, *diff, *source, *view, *store, *exec,
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector, *query]
           deny: [{pkg: github.com/reprise/reprise/internal/work, desc: *layout}]
@@ -269,6 +269,9 @@ linters:
                   *operator, *sql, *state, *connector, *format, *expr, *function, *text, *vector,
                   *disk, *blob, *diag, *work]
           deny: [{pkg: github.com/reprise/reprise/internal/codec, desc: *layout}]
+        room:
+          files: ["${config-path}/internal/room/**"]
+          deny: [{pkg: github.com/reprise/reprise, desc: *layout}]
 
         # Packages that compute results touch no disk, network, wall clock or global randomness.
         pure:
