@@ -88,8 +88,27 @@ func (l *Ledger) Prune(ctx context.Context, effect string, cursor int64) error {
 		return err
 	}
 	return l.use(ctx, effect, func(b *book) error {
-		return l.update(b, func(t *transaction) { t.pruned = max(t.pruned, cursor) })
+		if err := l.update(b, func(t *transaction) { t.pruned = max(t.pruned, cursor) }); err != nil {
+			return err
+		}
+		return l.reclaim(ctx)
 	})
+}
+
+// reclaim frees the space of what a small ledger has forgotten, each time that it has doubled.
+// The database does so by itself only after a hundred MiB or more of writes.
+func (l *Ledger) reclaim(ctx context.Context) error {
+	const least, most = 1 << 20, 64 << 20
+	size := func() int64 {
+		m := l.db.Metrics()
+		return int64(m.WAL.Size) + m.Total().TablesSize
+	}
+	if bytes := size(); bytes < 2*l.reclaimed.Load()+least || bytes > most {
+		return nil
+	}
+	err := l.db.Compact(ctx, []byte{0}, []byte{255}, false)
+	l.reclaimed.Store(size())
+	return err
 }
 
 // HoldDue holds every undelivered live effect, and returns how many deliveries

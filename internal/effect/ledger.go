@@ -37,6 +37,8 @@ type Ledger struct {
 	folder string
 	now    func() time.Time
 
+	reclaimed atomic.Int64 // the size in bytes after space was last freed
+
 	writing sync.Mutex // held for the whole of a transaction
 	changed chan struct{}
 	saved   map[string]Counts // what the file of counts holds

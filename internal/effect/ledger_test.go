@@ -2,6 +2,8 @@ package effect
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -172,4 +174,25 @@ func TestCountsAreSavedForOtherProcesses(t *testing.T) {
 	must(t, files.WriteFile("/effects/counts", []byte("damage")))
 	must(t, openFixture(t, files, "/effects", payouts()).Close())
 	expect(t, "mended", read(), want)
+}
+
+func TestASmallLedgerFreesWhatItForgets(t *testing.T) {
+	const days, merchants = 16, 2000
+	files, rows := disktest.New(), make([]row, merchants)
+	f := openFixture(t, files, "/effects", payouts())
+	var peaks [2]int64
+	for day := range days {
+		for i := range rows {
+			rows[i] = row{merchant: fmt.Sprint("m", i), day: int64(day), mode: "backfill"}
+		}
+		cursor := f.rows
+		f.write(rows...)
+		_, err := f.Discard(t.Context(), Selection{Effect: name})
+		must(t, errors.Join(err, f.Prune(t.Context(), name, cursor)))
+		m := f.db.Metrics()
+		peaks[2*day/days] = max(peaks[2*day/days], int64(m.WAL.Size)+m.Total().TablesSize)
+	}
+	if peaks[1] > peaks[0]*5/4 {
+		t.Errorf("the ledger has grown from %d bytes to %d", peaks[0], peaks[1])
+	}
 }
