@@ -31,8 +31,11 @@ const (
 	segmentBytes  = 64 << 20
 	segmentWrites = 16 << 10
 
+	// In a log that is pruned, a segment is also closed at a part of the log's size.
 	smallSegmentBytes = 32 << 10
-	numberDigits      = 16
+	segmentsHeld      = 8
+
+	numberDigits = 16
 )
 
 func numberedPath(folder string, number int64, suffix string) string {
@@ -58,6 +61,17 @@ func listNumbered(files disk.FS, folder, suffix string) ([]int64, error) {
 
 func (l log) segmentPath(first int64) string { return numberedPath(l.folder, first, segmentSuffix) }
 
+// measure returns about how many bytes the log holds, up to the size at which segments stop growing.
+func (l log) measure() (bytes int64) {
+	segments, _ := listNumbered(l.files, l.folder, segmentSuffix) // a failure only makes a segment smaller
+	for i := 0; i < len(segments) && bytes < segmentsHeld*segmentBytes; i++ {
+		if info, pruned := l.files.Stat(l.segmentPath(segments[i])); pruned == nil {
+			bytes += info.Size()
+		}
+	}
+	return bytes
+}
+
 // An appender adds frames to the end of a log.
 type appender struct {
 	log
@@ -67,9 +81,9 @@ type appender struct {
 	size, writes int64
 	end          int64 // the number of the next item
 	// pruned says that the log's start is removed in time, so segments must be a
-	// small part of it. They grow with what has been written.
-	pruned  bool
-	written int64
+	// small part of it. held is its size when the last segment was full.
+	pruned bool
+	held   int64
 	// unsynced says that the last seal may not be durable.
 	unsynced bool
 }
@@ -191,7 +205,10 @@ func (a *appender) commitPieces(pieces [][]byte, end int64) (size int64, err err
 	if size == 0 {
 		return 0, nil
 	}
-	if a.size >= segmentBytes || a.writes >= segmentWrites || a.pruned && a.size >= max(smallSegmentBytes, a.written/8) {
+	if a.size >= segmentBytes || a.writes >= segmentWrites || a.pruned && a.size >= max(smallSegmentBytes, a.held/segmentsHeld) {
+		if a.pruned {
+			a.held = a.measure()
+		}
 		if err := a.startSegment(); err != nil {
 			return 0, err
 		}
@@ -200,7 +217,7 @@ func (a *appender) commitPieces(pieces [][]byte, end int64) (size int64, err err
 	if err := cmp.Or(a.spool.Append(a.file, a.size, pieces...), a.spool.Flush()); err != nil {
 		return 0, err
 	}
-	a.size, a.writes, a.written, a.end = a.size+size, a.writes+1, a.written+size, end
+	a.size, a.writes, a.end = a.size+size, a.writes+1, end
 	if err := a.file.SyncData(); err != nil {
 		return 0, err
 	}

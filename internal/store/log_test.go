@@ -171,3 +171,18 @@ func TestLargeWritesReadTheSameFromMemoryAndFromTheDisk(t *testing.T) {
 		t.Errorf("%d bytes are held after they were read", l.recent.bytes)
 	}
 }
+
+func TestAPrunedLogDoesNotGrowWithItsAge(t *testing.T) {
+	const kept, itemBytes = 100, 4 << 10
+	l := log{files: disktest.New(), folder: "/log"}
+	a, err := l.appendAt(0)
+	succeed(t, err)
+	a.pruned = true
+	for item := range int64(20 * kept) {
+		succeed(t, errors.Join(a.commit(disk.AppendFrame(nil, item, 1, make([]byte, itemBytes)), item+1), l.prune(item-kept)))
+		if bytes := l.measure(); bytes > kept*itemBytes*5/4 {
+			t.Fatalf("after %d items the log has %d bytes", item, bytes)
+		}
+	}
+	succeed(t, a.close())
+}
