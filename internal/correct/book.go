@@ -318,7 +318,9 @@ func (b *Book) Feed(o *store.Outlet) (feed publish.Feed, held view.View, err err
 		lost := min(o.RestatedFrom, leg.To) - leg.From
 		if leg.Mode != store.Restate {
 			lost = b.Lost(o.Sink, view.View{leg.Span}).Rows
-			if leg.Compacted != b.Compacted(leg.Version, o.Sink).To {
+			if c := b.Compacted(leg.Version, o.Sink); c.Ends && leg.To > c.To {
+				lost = leg.Rows()
+			} else if leg.Compacted != c.To || leg.From < c.From {
 				lost = max(lost, b.Rewritten(o.Sink, view.View{leg.Span}))
 			}
 		}

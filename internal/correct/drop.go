@@ -66,10 +66,10 @@ func Span(at *store.Step) (earliest, latest int64) {
 }
 
 // Sweep removes what dropped versions have left: all but their SQL, and the
-// results that a sink still holds and that are not before a time.
-func (b *Book) Sweep(before int64) error {
+// results that a sink still holds and that are not before a time. It leaves those that have yet to stop running.
+func (b *Book) Sweep(before int64, runs func(version int) bool) error {
 	for _, entry := range b.Catalog().Versions {
-		if entry.Remains == nil || entry.Remains.Swept && len(entry.Remains.Logs) == 0 {
+		if entry.Remains == nil || entry.Remains.Swept && len(entry.Remains.Logs) == 0 || runs(entry.Number) {
 			continue
 		}
 		if err := b.sweep(entry, before); err != nil {
@@ -86,11 +86,11 @@ func (b *Book) sweep(entry *store.Entry, before int64) error {
 	}
 	var gone []string
 	for sink, log := range entry.Remains.Logs {
-		held, err := b.held(entry.Number, sink)
+		needed, err := b.needed(e, sink, log.Clock < before)
 		if err != nil {
 			return err
 		}
-		if !held || log.Clock < before && !e.Shape(sink).Changelog {
+		if !needed {
 			gone = append(gone, sink)
 		}
 	}
@@ -117,6 +117,8 @@ func (b *Book) sweep(entry *store.Entry, before int64) error {
 	for i, sink := range e.Plan.Sinks {
 		if _, kept := b.Catalog().Entry(entry.Number).Remains.Logs[sink.Name]; !kept {
 			err = errors.Join(err, e.RemoveOutput(i))
+		} else if c := entry.Compacted[sink.Name]; c.Ends {
+			err = errors.Join(err, e.PruneCompacted(i, c))
 		}
 	}
 	for _, o := range b.Catalog().Outlets {
@@ -137,24 +139,35 @@ func setPruned(entry *store.Entry, sink string, pruned store.Pruned) {
 	entry.Pruned[sink] = pruned
 }
 
-// held reports whether an outlet, or a version that is kept, has rows of a log.
-func (b *Book) held(version int, sink string) (bool, error) {
-	catalog := b.Catalog()
-	var spans view.View
-	for _, o := range catalog.Outlets {
-		if o.Sink == sink {
-			for _, leg := range o.Legs {
+// needed reports whether a dropped version's log is still of use. Old says that it is past the horizon.
+// A key's last value may be anywhere in a changelog, so that is needed for as long as it is part of a result.
+func (b *Book) needed(e *view.Edition, sink string, old bool) (bool, error) {
+	if old && !e.Shape(sink).Changelog {
+		return false, nil
+	}
+	results, err := b.resultsHeld(sink)
+	spans := slices.Concat(results...)
+	for _, o := range b.Catalog().Outlets {
+		for _, leg := range o.Legs {
+			if o.Sink == sink && !old {
 				spans = append(spans, leg.Span)
 			}
-			spans = append(spans, o.View...)
 		}
 	}
-	kept, err := b.kept(sink)
-	return slices.Contains(append(spans, kept...).Versions(), version), err
+	return slices.ContainsFunc(spans, func(s store.Span) bool { return s.Version == e.Number }), err
 }
 
-// kept returns the earlier results of a sink with which the versions that are kept begin.
-func (b *Book) kept(sink string) (spans view.View, err error) {
+// resultsHeld returns what a sink's outlets hold or go on from, and the earlier results with which the versions that are kept begin.
+func (b *Book) resultsHeld(sink string) (results []view.View, err error) {
+	for _, o := range b.Catalog().Outlets {
+		if o.Sink != sink {
+			continue
+		}
+		results = append(results, o.View)
+		for _, duty := range o.Duties {
+			results = append(results, view.View{{Version: duty.Version, To: duty.Next}})
+		}
+	}
 	for _, entry := range b.Catalog().Versions {
 		if entry.Role == store.Dropped {
 			continue
@@ -164,10 +177,30 @@ func (b *Book) kept(sink string) (spans view.View, err error) {
 			return nil, err
 		}
 		if shape := e.Shape(sink); shape != nil {
-			spans = append(spans, e.Origin.Sinks[shape.Index].Kept...)
+			results = append(results, e.Origin.Sinks[shape.Index].Kept)
 		}
 	}
-	return spans, nil
+	return results, nil
+}
+
+// ForgetSpent frees the memory of the dropped versions that nothing reads any more, and returns those.
+func (b *Book) ForgetSpent() (spent []int) {
+	catalog, homes := b.Catalog(), map[int]bool{}
+	for _, o := range catalog.Outlets {
+		homes[o.Number] = homes[o.Number] || o.Writer != 0
+	}
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	for _, entry := range catalog.Versions {
+		if entry.Remains == nil || !entry.Remains.Swept {
+			continue
+		}
+		if delete(b.standings, entry.Number); len(entry.Remains.Logs) == 0 && !homes[entry.Number] {
+			b.Forget(entry.Number)
+			spent = append(spent, entry.Number)
+		}
+	}
+	return spent
 }
 
 // expire drops the versions that are wholly past the horizon. A candidate must

@@ -2,7 +2,6 @@ package correct
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -26,6 +25,8 @@ type Retention struct {
 	// Wanted is the versions that someone is waiting for, and Pins the lookups that the next step may use.
 	Wanted map[int]bool
 	Pins   []string
+	// Runs reports whether a version is running.
+	Runs func(version int) bool
 	// Hurried reports whether a stop or a command is waiting. A compaction is then left for another time.
 	Hurried func() bool
 }
@@ -63,11 +64,11 @@ func (b *Book) Prune(r Retention) (needed []connector.Partition, err error) {
 		before = Beginning
 	}
 	if before != Beginning {
-		if err := past.pruneLive(before, r); err != nil {
+		if err := errors.Join(past.pruneLive(before, r), past.compactDropped(before, r.Hurried)); err != nil {
 			return nil, err
 		}
 	}
-	if err := errors.Join(b.Sweep(before), b.pruneLookups(r.Pins)); err != nil {
+	if err := errors.Join(b.Sweep(before, r.Runs), b.pruneChanges(), b.pruneLookups(r.Pins)); err != nil {
 		return nil, err
 	}
 	return b.neededInput(past, lines, r.Horizons)
@@ -150,10 +151,9 @@ func (p *Past) pruneLive(before int64, r Retention) error {
 		for sink, log := range pruned {
 			setPruned(entry, sink, log)
 		}
-		if entry.Compacted == nil {
-			entry.Compacted = map[string]store.Compacted{}
+		for sink, c := range compacted {
+			setCompacted(entry, sink, c)
 		}
-		maps.Copy(entry.Compacted, compacted)
 		return nil
 	})
 	if err != nil {
@@ -209,7 +209,7 @@ func (p *Past) removePruned() error {
 	entry := p.Catalog().Entry(p.Live.Number)
 	err := p.Live.PruneHistory(entry.PrunedJournal, entry.PrunedRejected)
 	for i, sink := range p.Live.Plan.Sinks {
-		err = errors.Join(err, p.Live.PruneOutput(i, entry.Pruned[sink.Name].Rows), p.pruneChanges(p.Catalog().Current(sink.Name)))
+		err = errors.Join(err, p.Live.PruneOutput(i, entry.Pruned[sink.Name].Rows))
 		if compacted, is := entry.Compacted[sink.Name]; is {
 			err = errors.Join(err, p.Live.PruneCompacted(i, compacted))
 		}
@@ -218,7 +218,16 @@ func (p *Past) removePruned() error {
 }
 
 // pruneChanges removes the restatements that were sent before some row which is pruned.
-func (b *Book) pruneChanges(o *store.Outlet) error {
+func (b *Book) pruneChanges() (err error) {
+	for _, o := range b.Catalog().Outlets {
+		if o.RestatedFrom < o.Restated {
+			err = errors.Join(err, b.pruneChangesOf(o))
+		}
+	}
+	return err
+}
+
+func (b *Book) pruneChangesOf(o *store.Outlet) error {
 	feed, _, err := b.Feed(o)
 	if err != nil {
 		return err
@@ -250,7 +259,10 @@ func (b *Book) pruneLookups(pins []string) error {
 		needed[digest] = true
 	}
 	for _, entry := range b.Catalog().Versions {
-		if e, err := b.Edition(entry.Number); entry.Role == store.Dropped || err == nil && len(e.Plan.Lookups) == 0 {
+		if entry.Role == store.Dropped {
+			continue
+		}
+		if e, err := b.Edition(entry.Number); err == nil && len(e.Plan.Lookups) == 0 {
 			continue
 		}
 		err := b.withTimeline(entry.Number, func(s *standing) error {

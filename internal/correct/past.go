@@ -65,7 +65,7 @@ func (p *Past) For(next *view.Edition) error {
 			return err
 		}
 		s.lost = p.Lost(name, s.held)
-		versions := s.held.Drop(s.lost.Rows).Versions()
+		versions := p.Remaining(name, s.held.Drop(s.lost.Rows)).Versions()
 		if p.Live.Shape(name) != nil {
 			versions = append(versions, p.Live.Number)
 		}

@@ -81,10 +81,10 @@ func (o *owner) drop(ctx context.Context, request dropRequest) (*Dropping, error
 		return nil, err
 	}
 	// From here on it is seen through, even if the command has gone.
-	for s := o.currentShift(); s != nil && s.runs(version); s = o.currentShift() {
+	for o.runs(version) {
 		time.Sleep(5 * time.Millisecond)
 	}
-	return dropping, o.Sweep(correct.Beginning)
+	return dropping, o.Sweep(correct.Beginning, o.runs)
 }
 
 // removals lists what becomes of a dropped version's outlets. Only one that
@@ -115,7 +115,9 @@ func (o *owner) removals(ctx context.Context, dropping *Dropping, outlets []stor
 	return removals, nil
 }
 
-func (s *shift) runs(version int) (runs bool) {
-	s.locked(func() { runs = s.runners[version] != nil && !work.Closed(s.runners[version].done) })
+func (o *owner) runs(version int) (runs bool) {
+	o.locked(func() {
+		runs = o.shift != nil && o.shift.runners[version] != nil && !work.Closed(o.shift.runners[version].done)
+	})
 	return runs
 }

@@ -273,7 +273,7 @@ func (o *owner) prune(s *shift) {
 	}
 	defer o.admin.Unlock()
 	live, err := o.program(o.Catalog().Live)
-	retention := correct.Retention{Safe: s.safe, Wanted: o.wanted(), Pins: s.pins()}
+	retention := correct.Retention{Safe: s.safe, Wanted: o.wanted(), Pins: s.pins(), Runs: o.runs}
 	retention.Hurried = func() bool { return s.stopping.Err() != nil || o.admin.waiting.Load() > 0 }
 	if err != nil || retention.Pins == nil {
 		return
@@ -282,6 +282,12 @@ func (o *owner) prune(s *shift) {
 		retention.Horizons = append(retention.Horizons, source.Horizon)
 	}
 	needed, err := o.Prune(retention)
+	for _, version := range o.ForgetSpent() {
+		o.locked(func() {
+			delete(o.programs, version)
+			delete(o.failures, version)
+		})
+	}
 	if needed != nil {
 		err = o.archive.Prune(needed)
 	}

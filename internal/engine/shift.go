@@ -199,6 +199,8 @@ func (s *shift) reconcile(catalog *store.Catalog) error {
 		s.locked(func() { failed = s.failures[version] != nil })
 		switch follows := entry.Role != store.Dropped && (needed[version] || s.online && entry.Role == store.Candidate); {
 		case version == catalog.Live || version == catalog.Trailing:
+		case entry.Role == store.Dropped && r != nil && work.Closed(r.done):
+			s.locked(func() { delete(s.runners, version) })
 		case !follows && r != nil:
 			r.stop()
 		case follows && !failed && s.ctx.Err() == nil && (r == nil || work.Closed(r.done) && !r.complete):

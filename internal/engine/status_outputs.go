@@ -149,10 +149,10 @@ func (f *folder) inconsistentSpan(status *SinkStatus, o *store.Outlet, held view
 		return err
 	}
 	old := held.Drop(view.Common(held, result))
-	if old = old.Drop(f.Lost(o.Sink, old).Rows); len(old) == 0 {
+	if old = f.Remaining(o.Sink, old.Drop(f.Lost(o.Sink, old).Rows)); len(old) == 0 {
 		return nil
 	}
-	first, err := f.timeOf(o.Sink, old[0].Version, max(old[0].From, f.Compacted(old[0].Version, o.Sink).From))
+	first, err := f.timeOf(o.Sink, old[0].Version, old[0].From)
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ type Pruned struct {
 // Remains is what is remembered of a dropped version's progress.
 type Remains struct {
 	Rows, Earliest, Latest int64
-	// Logs is each output log that is kept, whole, because a sink holds its rows.
+	// Logs is each output log that is kept, because a sink holds its rows.
 	Logs map[string]Pruned `json:",omitempty"`
 	// Swept says that all its other files are gone.
 	Swept bool

@@ -125,7 +125,7 @@ func (c *checker) expect(catalog *Catalog, index func(version int, sink string) 
 			}
 		}
 		for sink, start := range entry.Compacted {
-			expect(entry.Number, sink, start.To, func(v *Version, i int) log { return v.compacted(i, start.To) })
+			expect(entry.Number, sink, start.To, func(v *Version, i int) log { return v.compacted(i, start) })
 		}
 	}
 	for _, o := range catalog.Outlets {

@@ -12,18 +12,26 @@ import (
 
 // Compacted says that a changelog's rows before To have given way to fewer with the same
 // net effect. Those are numbered from From, so that all later rows keep their numbers.
-type Compacted struct{ From, To int64 }
+type Compacted struct {
+	From, To int64
+	// Ends says that the version is dropped, and has lost the rows after To and those that later versions have replaced.
+	Ends bool `json:",omitempty"`
+}
 
 const compactedPrefix = "compacted-"
 
-func (v *Version) compacted(sink int, to int64) log {
-	return log{files: v.files, folder: filepath.Join(v.output(sink).folder, fmt.Sprint(compactedPrefix, to))}
+func (v *Version) compacted(sink int, c Compacted) log {
+	name := fmt.Sprint(compactedPrefix, c.To)
+	if c.Ends { // it may be compacted again, up to the same row
+		name = fmt.Sprint(name, "-", c.From)
+	}
+	return log{files: v.files, folder: filepath.Join(v.output(sink).folder, name)}
 }
 
 // CompactedOutput is [Version.Output] for a log whose start may be compacted.
 func (v *Version) CompactedOutput(sink int, c Compacted) *OutputReader {
 	r := v.Output(sink)
-	r.Compacted, r.start = c, v.compacted(sink, c.To).cursor()
+	r.Compacted, r.start = c, v.compacted(sink, c).cursor()
 	return r
 }
 
@@ -35,7 +43,7 @@ type Compactor struct {
 
 // NewCompactor starts afresh, whatever an earlier try has left.
 func (v *Version) NewCompactor(sink int, c Compacted) (*Compactor, error) {
-	a := &appender{log: v.compacted(sink, c.To), end: c.From}
+	a := &appender{log: v.compacted(sink, c), end: c.From}
 	err := v.files.RemoveAll(a.folder)
 	if err == nil {
 		err = disk.MakeFolder(v.files, a.folder, folderMode)
@@ -56,10 +64,10 @@ func (c *Compactor) Close() error { return c.log.close() }
 
 // PruneCompacted removes what a compaction has replaced.
 func (v *Version) PruneCompacted(sink int, c Compacted) error {
-	output, current := v.output(sink), v.compacted(sink, c.To).folder
+	output, current := v.output(sink), v.compacted(sink, c).folder
 	names, err := v.files.List(output.folder)
 	for _, name := range names {
-		if path := filepath.Join(output.folder, name); strings.HasPrefix(name, compactedPrefix) && path != current {
+		if path := filepath.Join(output.folder, name); (c.Ends || strings.HasPrefix(name, compactedPrefix)) && path != current {
 			err = errors.Join(err, v.files.RemoveAll(path))
 		}
 	}

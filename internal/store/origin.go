@@ -4,12 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/disk"
 )
 
-// An Origin is where a version came from. It never changes. The first version has none.
+// An Origin is where a version came from. It does not change while that is kept. The first version has none.
 type Origin struct {
 	// Parent is the version that was live, and ParentStep and Reach say where
 	// that stood: Reach has offsets for each source of this version.
@@ -57,6 +58,16 @@ func (v *Version) Origin() (*Origin, error) {
 		err = withWays(disk.Unreadable(v.originPath(), errors.Join(err, errMissing)))
 	}
 	return o, err
+}
+
+// trimOrigin leaves out the results that a dropped version began with, whose list grows with each version.
+func (v *Version) trimOrigin() error {
+	o, err := v.Origin()
+	if o == nil || err != nil || !slices.ContainsFunc(o.Sinks, func(b Beginning) bool { return len(b.Kept) > 0 }) {
+		return err
+	}
+	clear(o.Sinks)
+	return disk.Save(v.files, v.originPath(), o.code)
 }
 
 // Create durably makes a version that the catalog does not list yet, in place

@@ -63,12 +63,12 @@ func (v *Version) PruneHistory(steps, rejected int64) error {
 }
 
 // Dismantle removes all that a dropped version needed to run. Its definition,
-// its origin, its output logs and what belongs to outlets stay.
+// most of its origin, its output logs and what belongs to outlets stay.
 func (v *Version) Dismantle() (err error) {
 	for _, path := range []string{v.checkpointFolder(), v.journal().folder, v.rejected().folder, v.answers().folder, v.timelinePath()} {
 		err = errors.Join(err, v.files.RemoveAll(path))
 	}
-	return err
+	return errors.Join(err, v.trimOrigin())
 }
 
 // RemoveOutlet removes what is stored for the outlet that a version began for a sink.

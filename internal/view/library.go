@@ -92,6 +92,13 @@ func (l *Library) Set(e *Edition) {
 	l.editions[e.Number] = e
 }
 
+// Forget frees an edition, which is read again if it is asked for.
+func (l *Library) Forget(number int) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	delete(l.editions, number)
+}
+
 // Lineage returns the name of an input that a version is the first to read.
 func Lineage(name string, version int) string { return fmt.Sprintf("%s@v%d", name, version) }
 

@@ -129,12 +129,16 @@ func (l *Library) Rewritten(sink string, v View) (rows int64) {
 }
 
 // Stored returns how many rows reading a view gives.
-func (l *Library) Stored(sink string, v View) int64 {
-	rows := v.Rows()
+func (l *Library) Stored(sink string, v View) int64 { return l.Remaining(sink, v).Rows() }
+
+// Remaining returns a view without the rows at the start of its spans that compactions have removed.
+func (l *Library) Remaining(sink string, v View) (remaining View) {
 	for _, span := range v {
-		rows -= max(min(l.Compacted(span.Version, sink).From, span.To)-span.From, 0)
+		if span.From = max(span.From, l.Compacted(span.Version, sink).From); span.From < span.To {
+			remaining = append(remaining, span)
+		}
 	}
-	return rows
+	return remaining
 }
 
 // Split divides a view at a cut. Rows that have been pruned count as before it.

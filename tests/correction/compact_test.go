@@ -97,3 +97,33 @@ func TestAStopPutsACompactionOff(t *testing.T) {
 		t.Fatal("the next run did not compact")
 	}
 }
+
+// Each version takes over its parent's state, so the result is a chain of their logs. A third of the keys are left alone after each day.
+func TestAChangelogLevelsOffThroughManyVersions(t *testing.T) {
+	t.Parallel()
+	const rowsPerDay, versions = 300, 9
+	const query = "SELECT k, sum(x) AS total, md5(sum(x)::VARCHAR) AS bulk FROM e GROUP BY k HAVING sum(x) % 3 <> 0"
+	short, whole := newSite(t), newSite(t)
+	var sizes []int64
+	for version := 1; version <= versions; version++ {
+		file, days := fmt.Sprint(version, ".sql"), 2*(version-1)
+		var text strings.Builder
+		for i := days * rowsPerDay; i < (days+2)*rowsPerDay; i++ {
+			fmt.Fprintf(&text, `{"k":"k%d","ts":%q,"v":%d,"fee":1}`+"\n", i%3+i/rowsPerDay%12, timestamp(i*day/rowsPerDay), i%17)
+		}
+		for s, horizon := range map[*site]string{short: "'1 day'", whole: "'forever'"} {
+			sql := fmt.Sprintf(familySQL, version) + fmt.Sprintf(familySink, "swapped", query) + fmt.Sprintf(familySink, "restated", query)
+			if s.write(file, strings.Replace(sql, "max_jump", "horizon = "+horizon+", max_jump", 1)); version > 1 {
+				policies := map[string]correct.Policy{"swapped": correct.Swap, "restated": correct.Restate}
+				s.do(reprocess(file, timestamp(days*day-day/2)), command{verb: "promote", subject: correct.VersionName(version), policies: policies})
+			}
+			s.append("in/0.jsonl", text.String())
+			s.do(run(file, source.CaughtUp))
+		}
+		short.expectHeld(whole.holds("swapped"), "swapped", "restated")
+		sizes = append(sizes, short.status().Disk.Results)
+	}
+	if short.verify(); sizes[versions-1] > sizes[versions/2]*5/4 {
+		t.Errorf("the results have grown: %v bytes", sizes)
+	}
+}
