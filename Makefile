@@ -15,10 +15,10 @@ CLIENTS := /(connector/(kafka|postgres)|tests/contract)(/|$$)
 # Tests that need Kafka or PostgreSQL have a tag. The test cache sees neither a server nor the binary.
 # Some mostly wait, so more packages run at a time than a small machine has cores. `make lint` does the vetting.
 TEST := test -tags servers -count=1 -p 3 -vet=off
-PACKAGES := go list -tags servers ./...
+PACKAGES := go list -tags servers ./... | grep -v /tests/endurance
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build dist dist-check test test-on-servers test-python soak race lint lint-go lint-python bench bench-peers compiler
+.PHONY: build dist dist-check test test-on-servers test-python soak endurance race lint lint-go lint-python bench bench-peers compiler
 
 build:
 	CGO_ENABLED=0 go build -o bin/reprise ./cmd/reprise
@@ -47,6 +47,11 @@ test-on-servers:
 test-python:
 	scripts/python install
 	scripts/services with scripts/python run pytest -q $(ARGS)
+
+# One pipeline on servers of its own, through kills and corrections. It needs Linux. For example: make endurance LENGTH=2h
+LENGTH := 30m
+endurance:
+	CGO_ENABLED=0 go $(TEST) -timeout 0 -v ./tests/endurance -length $(LENGTH) $(ARGS)
 
 lint: lint-go lint-python
 

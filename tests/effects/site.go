@@ -2,6 +2,7 @@ package effects
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,6 +53,8 @@ type Site struct {
 	Events []Event
 	// Variables is added to the environment of each process as it starts.
 	Variables map[string]string
+	// Lifetime is how long a process may run, or 0 for [Patience].
+	Lifetime time.Duration
 }
 
 // An Event is a row of input. Its id is its index, and Time is in seconds.
@@ -135,7 +138,7 @@ func (s *Site) Start(line string, more ...string) *Process { return s.Answering(
 
 // Answering is Start with some standard input.
 func (s *Site) Answering(input, line string, more ...string) *Process {
-	ctx, cancel := context.WithTimeout(s.Context(), Patience)
+	ctx, cancel := context.WithTimeout(s.Context(), cmp.Or(s.Lifetime, Patience))
 	c := exec.CommandContext(ctx, "reprise", append(strings.Fields(line), more...)...) //nolint:gosec // the tests' own words
 	p := &Process{site: s, command: c, exited: make(chan struct{})}
 	c.Dir, c.Env, c.Stdin, c.Stdout, c.Stderr = s.Folder, os.Environ(), strings.NewReader(input), &p.Stdout, &p.Stderr
@@ -149,7 +152,7 @@ func (s *Site) Answering(input, line string, more ...string) *Process {
 		close(p.exited)
 	}()
 	s.Cleanup(func() {
-		if <-p.exited; s.Failed() {
+		if <-p.exited; s.Failed() && p.Said() != "" {
 			s.Logf("%v said:\n%s", c.Args, p.Said())
 		}
 	})
