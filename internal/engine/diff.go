@@ -116,10 +116,20 @@ func Compare(ctx context.Context, config Config, options DiffOptions) (*Diff, er
 
 // compare also puts each sink's differences in shelves, unless that is nil. They stay there after an error.
 func compare(ctx context.Context, config Config, options DiffOptions, shelves map[string]*diff.Shelf) (*Diff, error) {
+	use := func(f *folder) (*Diff, error) { return f.diff(ctx, options, shelves) }
+	if options.Each == nil && shelves == nil {
+		return look(config, use)
+	}
+	// Differences that have been handed out cannot be taken back.
 	f, err := inspect(config)
 	if err != nil {
 		return nil, err
 	}
+	result, err := use(f)
+	return result, f.blameOwner(err)
+}
+
+func (f *folder) diff(ctx context.Context, options DiffOptions, shelves map[string]*diff.Shelf) (*Diff, error) {
 	versions, err := f.findPair(options.From, options.To)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,6 +99,35 @@ func inspect(config Config) (*folder, error) {
 			WithWay("start a pipeline", config.Command("run", "FILE.sql"))
 	}
 	return f, err
+}
+
+var errOvertaken = errors.New("what was being read has just passed the horizon, or been dropped")
+
+// look is [inspect] and a use of the folder. It starts again, a few times, if the owner removes what that was reading.
+func look[T any](config Config, use func(*folder) (T, error)) (result T, err error) {
+	const tries = 4
+	for range tries {
+		var f *folder
+		if f, err = inspect(config); err != nil {
+			break
+		}
+		result, err = use(f)
+		if err = f.blameOwner(err); !errors.Is(err, errOvertaken) {
+			break
+		}
+	}
+	return result, err
+}
+
+// blameOwner tells what the folder's owner has removed from what is lost. The catalog says first that something is gone.
+func (f *folder) blameOwner(err error) error {
+	if !store.IsMissing(err) {
+		return err
+	}
+	if now, failure := f.store.Catalog(); failure != nil || now == nil || reflect.DeepEqual(now.Versions, f.Catalog().Versions) {
+		return err
+	}
+	return diag.New(diag.Failed, "%w", errOvertaken).WithWay("go on", "repeat this command")
 }
 
 // find returns the number of a version that is kept, by its name, or the live one's for "".

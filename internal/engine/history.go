@@ -52,11 +52,9 @@ type Correction struct {
 }
 
 // ReadHistory returns the audit trail, whether or not the folder is in use.
-func ReadHistory(config Config) (*History, error) {
-	f, err := inspect(config)
-	if err != nil {
-		return nil, err
-	}
+func ReadHistory(config Config) (*History, error) { return look(config, (*folder).histories) }
+
+func (f *folder) histories() (*History, error) {
 	history := &History{}
 	for _, entry := range f.Catalog().Versions {
 		v, err := f.history(entry)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/view"
@@ -40,27 +41,27 @@ type Rejected struct {
 // in input order, and then those that sinks refused. It stops at the first error.
 func ReadRejected(config Config, version string) iter.Seq2[*Rejected, error] {
 	return func(yield func(*Rejected, error) bool) {
-		var e *view.Edition
-		var at *store.Step
-		f, err := inspect(config)
-		if err == nil {
-			e, at, err = f.open(version)
-		}
+		version, next := version, int64(0)
+		_, err := look(config, func(f *folder) (none struct{}, _ error) {
+			e, at, err := f.open(version)
+			if err != nil {
+				return none, err
+			}
+			// Another try goes on with the same version, after what has been pruned.
+			version, next = correct.VersionName(e.Number), max(next, f.Catalog().Entry(e.Number).PrunedRejected)
+			for row, err := range e.Rejected(next, at.Rejected.Rows) {
+				if err != nil || !yield(describeRejected(e, at, row), nil) {
+					return none, err
+				}
+				next++
+			}
+			if e.Number == f.Catalog().Live {
+				f.yieldRefused(e, yield)
+			}
+			return none, nil
+		})
 		if err != nil {
 			yield(nil, err)
-			return
-		}
-		for row, err := range e.Rejected(f.Catalog().Entry(e.Number).PrunedRejected, at.Rejected.Rows) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if !yield(describeRejected(e, at, row), nil) {
-				return
-			}
-		}
-		if e.Number == f.Catalog().Live {
-			f.yieldRefused(e, yield)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (r *rowReader) run(ctx context.Context) error {
 		}
 		pause := max(followPause, followShare*time.Since(began))
 		if err == nil {
-			err = r.give(ctx, f, rest, columns)
+			err = f.blameOwner(r.give(ctx, f, rest, columns))
 		}
 		if !r.Follow || err != nil && !errors.Is(err, store.ErrEmpty) {
 			return err

@@ -64,10 +64,11 @@ func ReadStatus(config Config) (*Status, error) {
 			return told.Status, told.Status.addProblemsOf(config)
 		}
 	}
-	f, err := inspect(config)
-	if err != nil {
-		return nil, err
-	}
+	return look(config, func(f *folder) (*Status, error) { return f.statusBeside(config, remote) })
+}
+
+// statusBeside adds what only the folder's owner knows, if there is one.
+func (f *folder) statusBeside(config Config, remote bool) (*Status, error) {
 	doing := &activity{Online: f.store.Running()}
 	if doing.Online && !remote {
 		if told, err := callBriefly(f.config, askActivity()); err == nil {

@@ -48,11 +48,7 @@ type VerifiedSink struct {
 // It changes nothing, and may run beside the pipeline. The error names the damage, or the first difference.
 func Verify(ctx context.Context, config Config, version string) (*Verification, error) {
 	config.idle = true
-	f, err := inspect(config)
-	if err != nil {
-		return nil, err
-	}
-	result, err := f.verify(ctx, version)
+	result, err := look(config, func(f *folder) (*Verification, error) { return f.verify(ctx, version) })
 	if refusal, ok := errors.AsType[*diag.Error](err); ok && refusal.Class == diag.Refused {
 		refusal.Class = diag.Failed
 	}

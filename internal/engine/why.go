@@ -40,10 +40,10 @@ func Explain(ctx context.Context, config Config, options WhyOptions) (*Explanati
 	if options.Limit < 0 || options.Nth < 0 {
 		return nil, diag.New(diag.Invalid, "a limit or a row's number cannot be negative")
 	}
-	f, err := inspect(config)
-	if err != nil {
-		return nil, err
-	}
+	return look(config, func(f *folder) (*Explanation, error) { return f.explain(ctx, options) })
+}
+
+func (f *folder) explain(ctx context.Context, options WhyOptions) (*Explanation, error) {
 	asked, _, err := f.open(options.Version)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"slices"
 
@@ -27,6 +28,9 @@ func (l log) cursor() *cursor { return &cursor{log: l} }
 
 // errMissing means that a log ends before an item.
 var errMissing = errors.New("it ends too soon")
+
+// IsMissing reports whether an error is about a file, or a part of a log, that is not there.
+func IsMissing(err error) bool { return errors.Is(err, errMissing) || errors.Is(err, fs.ErrNotExist) }
 
 // read returns the frame that holds an item. It is quickest going forwards.
 func (c *cursor) read(item int64) (disk.Header, []byte, error) {
