@@ -11,6 +11,7 @@ import (
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/disk"
 	"github.com/reprise/reprise/internal/disk/disktest"
+	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/internal/source"
 )
 
@@ -162,7 +163,7 @@ func TestWhatIsWithinTheHorizonCanStillBeCorrected(t *testing.T) {
 			}
 			d.use(2)
 			d.refuses(reprocess(d.file, ""), "past the horizon")
-			since, before := d.earliest(), slices.Clone(d.factors)
+			since := d.earliest()
 			d.do(reprocess(d.file, timestamp(since)), promote("v2", policy))
 			d.own(since)
 			d.pass(2)
@@ -170,7 +171,12 @@ func TestWhatIsWithinTheHorizonCanStillBeCorrected(t *testing.T) {
 
 			d.use(1)
 			d.do(rollback())
-			copy(d.factors, before)
+			// A restatement leaves the results that have meanwhile passed the horizon.
+			if lost := d.catalog().Entry(2).Pruned["counts"].Cut; lost != nil && policy == correct.Restate {
+				if since = int(lost.Time/1e6) - origin; since > d.now()-2*day {
+					t.Fatalf("v2 has been pruned up to %s, which is within the horizon", timestamp(since))
+				}
+			}
 			d.own(since)
 			d.pass(12)
 			d.own(since)
@@ -221,4 +227,28 @@ func TestPowerCutsSpareTheRowsThatAreInheritedOrPruned(t *testing.T) {
 	// Only a later run is sure to leave a checkpoint within the horizon to verify from.
 	d.pass(1)
 	d.verify()
+}
+
+// The run prunes the segments that the listing has yet to open.
+func TestAListingGoesOnWhenPruningOvertakesIt(t *testing.T) {
+	d := newDiary(t)
+	pass := func() {
+		for range 5 {
+			d.append("in/0.jsonl", strings.Repeat("{"+strings.Repeat("x", 2000)+"\n", 20))
+			d.pass(1)
+		}
+	}
+	d.pass(1)
+	pass()
+	var lines []int64
+	for row, err := range engine.ReadRejected(d.Config, "") {
+		d.check(err)
+		if lines = append(lines, row.Line); len(lines) == 1 {
+			pass()
+		}
+	}
+	last := d.status().Sources["events"].BadRows
+	if !slices.IsSorted(lines) || len(slices.Compact(lines)) != len(lines) || len(lines) < 60 || int64(len(lines)) >= last {
+		t.Errorf("of %d bad rows, some of them pruned, it has listed the lines %v", last, lines)
+	}
 }
