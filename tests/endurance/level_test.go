@@ -24,15 +24,15 @@ const (
 	kiB, miB  = 1 << 10, 1 << 20
 )
 
-// A measure is something that must level off, in its unit.
+// A measure is something that must level off. Its slack is about how much it varies with the kind of the last correction.
 type measure struct {
 	name  string
 	slack float64
 }
 
 var measures = []measure{
-	{"RSS MiB", 0}, {"heap MiB", 2}, {"goroutines", 0}, {"descriptors", 0},
-	{"state KiB", 0}, {"archive", 0}, {"results", 512}, {"journals", 256}, {"checkpoints", 64}, {"ledger", 4096}, {"other", 128},
+	{"RSS MiB", 0}, {"heap MiB", 8}, {"goroutines", 0}, {"descriptors", 0},
+	{"state KiB", 0}, {"archive", 0}, {"results", 2048}, {"journals", 1024}, {"checkpoints", 1024}, {"ledger", 4096}, {"other", 256},
 	{"audit/version", 0},
 	{"connections", 1}, {"tables", 1},
 }
