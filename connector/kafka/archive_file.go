@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"encoding/binary"
+	"io"
 	"maps"
 	"slices"
 	"sort"
@@ -25,6 +26,7 @@ type archiveFile struct {
 	name, path string
 	topic      uint64
 	length     int64
+	lastSeal   int64 // where the last one that was scanned is, or 0
 	runs       int
 	entries    map[uint64][]stored // by partition, in order; nil once it is sealed
 	writer     disk.File
@@ -151,12 +153,35 @@ func (a *Archive) scan(f *archiveFile) error {
 	size, err := disk.Size(file)
 	if err == nil && size > f.length {
 		size, err = disk.Scan(file, f.length, size, func(at int64, header disk.Header, payload []byte) error {
-			a.grow(f, at)
+			a.skipSeals(f, at)
 			return a.note(f, header.First, header.First+header.Count, payload)
 		})
-		a.grow(f, size)
+		a.skipSeals(f, size)
 	}
 	return disk.Unreadable(f.path, err)
+}
+
+func (a *Archive) skipSeals(f *archiveFile, to int64) {
+	if to > f.length {
+		f.lastSeal = to - disk.HeaderSize
+	}
+	a.grow(f, to)
+}
+
+// reopen takes over a file that another process left, and writes again what no seal covers. If its
+// sync failed, the system now takes those pages for clean, so another sync alone would not write them.
+func (a *Archive) reopen(f *archiveFile, length int64) (err error) {
+	if f.writer, err = disk.Reopen(a.files, f.path); err != nil {
+		return err
+	}
+	var seal disk.Header
+	if f.lastSeal > 0 {
+		if seal, err = disk.ReadHeader(f.writer, f.lastSeal); err != nil {
+			return err
+		}
+	}
+	_, err = io.Copy(io.NewOffsetWriter(f.writer, seal.First), io.NewSectionReader(f.writer, seal.First, length-seal.First))
+	return err
 }
 
 // grow sets the length of a file.

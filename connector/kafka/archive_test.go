@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -239,6 +240,31 @@ func TestPowerCuts(t *testing.T) {
 		killed := d.Restart()
 		seen := check(killed, kept, synced)
 		check(killed.Reboot(0, 0), kept, seen)
+	}
+}
+
+func TestWhatIsReadAfterAFailedSyncOutlastsAPowerCut(t *testing.T) {
+	d, failing := disktest.New(), false
+	d.BeforeWrite = func(op errorfs.Op) error {
+		if failing && op.Kind == errorfs.OpFileSyncData {
+			return syscall.EIO
+		}
+		return nil
+	}
+	a := OpenArchive(d, testFolder, false)
+	fill(t, a, 0, 6, "x")
+	must(t, a.Sync())
+	fill(t, a, 6, 12, "x")
+	if failing = true; !errors.Is(a.Sync(), syscall.EIO) {
+		t.Fatal("the sync has not failed")
+	}
+	restarted := d.Restart()
+	for _, boot := range []func() *disktest.Disk{restarted.Restart, func() *disktest.Disk { return restarted.Reboot(0, 0) }} {
+		a = OpenArchive(boot(), testFolder, false)
+		end, _, err := replay(a, testTopic, 0, "x")
+		if must(t, errors.Join(err, a.Sync())); end != 12 {
+			t.Fatalf("it ends at %d", end)
+		}
 	}
 }
 

@@ -134,7 +134,7 @@ func (a *Archive) Sync() error {
 	return a.failure
 }
 
-func (a *Archive) flush() (err error) {
+func (a *Archive) flush() error {
 	var dirty, whole []*archiveFile
 	var lengths []int64 // of the dirty ones
 	unnamed := false
@@ -151,7 +151,7 @@ func (a *Archive) flush() (err error) {
 	a.mutex.Unlock()
 	for i, f := range dirty {
 		if f.writer == nil { // A process that was killed left it, perhaps unsynced.
-			if f.writer, err = disk.Reopen(a.files, f.path); err != nil {
+			if err := a.reopen(f, lengths[i]); err != nil {
 				return err
 			}
 		}
