@@ -54,7 +54,7 @@ func CheckTorn(file io.ReaderAt, frame, size int64) error {
 			return err
 		}
 		for i := bytes.Index(rest, []byte(frameMagic)); i >= 0; i = bytes.Index(rest, []byte(frameMagic)) {
-			if header, err := ParseHeader(rest[i:]); err == nil && header.IsSeal() && header.First > frame {
+			if header, err := ParseHeader(rest[i:]); err == nil && header.IsSeal() && header.First > frame && header.First < size {
 				return ErrDamaged
 			}
 			rest = rest[i+1:]

@@ -89,9 +89,6 @@ func inspect(config Config) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := store.CheckFormat(config.local().Files, config.State); err != nil {
-		return nil, err
-	}
 	f, err := readState(config)
 	if errors.Is(err, store.ErrEmpty) {
 		return nil, diag.New(diag.Failed, "%s: %w", config.State, err).

@@ -74,9 +74,6 @@ func (p *Program) UsesStdout() bool {
 
 // Run runs the program, or resumes it. Cancelling ctx is a clean stop, and no error.
 func (p *Program) Run(ctx context.Context, options RunOptions) (*Summary, error) {
-	if err := store.CheckFormat(p.config.local().Files, p.config.State); err != nil {
-		return nil, err
-	}
 	link, err := store.ReadLink(p.config.Files, p.config.State)
 	if err != nil && options.Shards > 0 {
 		return nil, err

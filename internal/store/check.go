@@ -30,9 +30,9 @@ func storedFiles(files disk.FS, folder string) (paths []string, err error) {
 	return paths, err
 }
 
-// CheckFormat refuses a state folder in which a newer release has begun any file.
+// checkFormat refuses a state folder in which a newer release has begun any file. Mere readers go by its identity.
 // Whatever else is wrong with a file is left to those who need it.
-func CheckFormat(files disk.FS, folder string) error {
+func checkFormat(files disk.FS, folder string) error {
 	paths, _ := storedFiles(files, folder)
 	for _, path := range paths {
 		if file, err := files.Open(path); err == nil {
@@ -167,7 +167,9 @@ func (c *checker) checkCopies(path string, checked *Checked) error {
 	}
 	if twin, has := c.files.(Twin); has && err == nil {
 		var twinTorn bool
-		if _, twinTorn, err = c.checkFile(path, twin.OpenTwin); err != nil {
+		if _, twinTorn, err = c.checkFile(path, twin.OpenTwin); errors.As(err, new(*fs.PathError)) {
+			return err
+		} else if err != nil {
 			return diag.New(diag.Failed, "%w", disk.Unreadable(path, disk.ErrDamaged)).
 				WithWay("go on from the remote copy, which is whole", "stop the pipeline, and delete "+path)
 		}
@@ -212,10 +214,13 @@ func (c *checker) checkFile(path string, open func(string) (disk.File, error)) (
 
 // needed returns the item that a segment must reach, and whether another begins there.
 func (c *checker) needed(folder string, first int64) (item int64, followed bool) {
-	if after, _ := slices.BinarySearch(c.segments[folder], first+1); after < len(c.segments[folder]) {
-		return c.segments[folder][after], true
+	item, inUse := c.items[folder]
+	after, _ := slices.BinarySearch(c.segments[folder], first+1)
+	// A log that was being removed may have lost any of its segments.
+	if followed = after < len(c.segments[folder]); followed && (inUse || strings.HasPrefix(filepath.Base(folder), "refused")) {
+		item = c.segments[folder][after]
 	}
-	return c.items[folder], false
+	return item, followed
 }
 
 // mayBeTorn reports whether a file that is no segment is written in place. All others get their names once they are durable.

@@ -15,8 +15,8 @@ import (
 
 // A log is a folder of segments, each a sequence of frames of numbered items.
 // A segment is named after its first item and ends where the next one starts.
-// So what a crash leaves after the last commit is never removed or overwritten
-// under a reader: a new segment hides it.
+// So what a crash leaves after the last commit is never removed under a reader:
+// a new segment hides it. Only a seal is ever written over.
 type log struct {
 	files  disk.FS
 	folder string

@@ -58,6 +58,9 @@ func (s *Store) code(c *codec.Coder) {
 
 // Lock takes a state folder for this process alone, creating it if need be.
 func Lock(files disk.FS, path string) (lock io.Closer, err error) {
+	if err := checkFormat(files, path); err != nil {
+		return nil, err
+	}
 	if err = disk.MakeFolder(files, path, folderMode); err == nil {
 		lock, err = disk.Lock(files, filepath.Join(path, lockFile))
 	}

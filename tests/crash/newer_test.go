@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +27,8 @@ func renewed(data []byte) []byte {
 
 var upgrade = fmt.Sprintf("it has format %d, and this release reads up to format %d: upgrade Reprise", disk.FormatVersion+1, disk.FormatVersion)
 
-// renewAll gives each kind of file in the state folder the next format, in turn. Every command must refuse before it writes.
+// renewAll gives each kind of file in the state folder the next format, in turn. Every command must refuse before it
+// writes. Those that only read go by the identity, which a newer release rewrites first.
 func (s specimen) renewAll(t *testing.T) {
 	t.Helper()
 	commands := append(slices.Clone(s.commands), command{"drop", func(ctx context.Context, e estate) (string, error) {
@@ -44,6 +46,9 @@ func (s specimen) renewAll(t *testing.T) {
 		seen[kindOf(name)] = true
 		e := s.with(t, name, renewed(data))
 		for _, c := range commands {
+			if slices.Contains([]string{"status", "history", "rejected", "diff", "verify"}, c.name) && filepath.Base(name) != "identity" {
+				continue
+			}
 			if _, err := c.do(t.Context(), e); err == nil || !strings.Contains(err.Error(), name+": "+upgrade) {
 				t.Errorf("with a newer %s, %s returned %v", name, c.name, err)
 			}
