@@ -31,7 +31,7 @@ const (
 	readCommitted   = 1
 )
 
-var errNoRecords = errors.New("the broker sent none of the records that it lists")
+var errNoRecords = errors.New("the broker sent none of the records that it lists; if the topic is compacted, allow DescribeConfigs on it")
 
 // A partitionLog is what the readers of one partition share, so that one that
 // starts where another stopped fetches nothing twice.

@@ -123,7 +123,7 @@ func (o *owner) checkAdopted(ctx context.Context, p *Program, sink foreignSink) 
 		return err
 	}
 	mismatch := func(refusal *diag.Error) error {
-		cause := "the SQL, the input or a lookup is not what it was written from, or it has been corrected"
+		cause := "the SQL, the input or a lookup is not what it was written from, or it has been corrected or written to by others"
 		if spec.Changelog != nil {
 			cause += "; a changelog also has other rows if its input came bit by bit"
 		}
