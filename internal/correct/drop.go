@@ -142,8 +142,10 @@ func setPruned(entry *store.Entry, sink string, pruned store.Pruned) {
 // needed reports whether a dropped version's log is still of use. Old says that it is past the horizon.
 // A key's last value may be anywhere in a changelog, so that is needed for as long as it is part of a result.
 func (b *Book) needed(e *view.Edition, sink string, old bool) (bool, error) {
+	own := func(s store.Span) bool { return s.Version == e.Number }
 	if old && !e.Shape(sink).Changelog {
-		return false, nil
+		contested, err := b.contested(sink)
+		return slices.ContainsFunc(contested, own), err
 	}
 	results, err := b.resultsHeld(sink)
 	spans := slices.Concat(results...)
@@ -154,7 +156,7 @@ func (b *Book) needed(e *view.Edition, sink string, old bool) (bool, error) {
 			}
 		}
 	}
-	return slices.ContainsFunc(spans, func(s store.Span) bool { return s.Version == e.Number }), err
+	return slices.ContainsFunc(spans, own), err
 }
 
 // resultsHeld returns what a sink's outlets hold or go on from, and the earlier results with which the versions that are kept begin.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/store"
+	"github.com/reprise/reprise/internal/view"
 	"github.com/reprise/reprise/vector"
 )
 
@@ -167,8 +168,17 @@ func (p *Past) prunable(mark store.Mark, r Retention) (map[string]store.Pruned, 
 	pruned := map[string]store.Pruned{}
 	for i, shape := range p.Live.Shapes {
 		sink := p.Live.Plan.Sinks[i].Name
-		rows, err := p.Live.OutputBoundary(i, min(mark.Rows[i], safeRow(p.Catalog().Current(sink), r)))
+		contested, err := p.contested(sink)
 		if err != nil {
+			return nil, err
+		}
+		rows := min(mark.Rows[i], safeRow(p.Catalog().Current(sink), r))
+		for _, span := range contested {
+			if span.Version == p.Live.Number {
+				rows = min(rows, span.From)
+			}
+		}
+		if rows, err = p.Live.OutputBoundary(i, rows); err != nil {
 			return nil, err
 		}
 		// A changelog is compacted instead.
@@ -187,6 +197,35 @@ func (p *Past) prunable(mark store.Mark, r Retention) (map[string]store.Pruned, 
 		pruned[sink] = store.Pruned{Rows: rows, Cut: cut, Clock: mark.Clock}
 	}
 	return pruned, nil
+}
+
+// contested returns the rows, of either side, in which a sink differs from some retired version.
+// They outlast the horizon, or a rollback could restate only part of what the promotion did.
+// An effect has none, since its ledger forgets what was sent before the horizon.
+func (b *Book) contested(sink string) (spans view.View, err error) {
+	published, closed, err := b.Published(sink)
+	if err != nil || closed == nil {
+		return nil, err
+	}
+	for _, entry := range b.Catalog().Versions {
+		if entry.Role != store.Retired {
+			continue
+		}
+		e, err := b.Edition(entry.Number)
+		if err != nil {
+			return nil, err
+		}
+		if shape := e.Shape(sink); shape == nil || shape.Sink.Effect {
+			continue
+		}
+		result, _, err := b.Result(entry.Number, sink)
+		if err != nil {
+			return nil, err
+		}
+		common := view.Common(published, result)
+		spans = slices.Concat(spans, published.Drop(common), result.Drop(common))
+	}
+	return spans, nil
 }
 
 // forget has the timeline drop the lookups that were replaced by a step, and saves it.

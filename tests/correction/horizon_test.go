@@ -13,6 +13,7 @@ import (
 	"github.com/reprise/reprise/internal/disk/disktest"
 	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/store"
 )
 
 const (
@@ -171,12 +172,6 @@ func TestWhatIsWithinTheHorizonCanStillBeCorrected(t *testing.T) {
 
 			d.use(1)
 			d.do(rollback())
-			// A restatement leaves the results that have meanwhile passed the horizon.
-			if lost := d.catalog().Entry(2).Pruned["counts"].Cut; lost != nil && policy == correct.Restate {
-				if since = int(lost.Time/1e6) - origin; since > d.now()-2*day {
-					t.Fatalf("v2 has been pruned up to %s, which is within the horizon", timestamp(since))
-				}
-			}
 			d.own(since)
 			d.pass(12)
 			d.own(since)
@@ -184,6 +179,35 @@ func TestWhatIsWithinTheHorizonCanStillBeCorrected(t *testing.T) {
 			d.refuses(rollback(), "none to go back to")
 		})
 	}
+}
+
+// By the time of the rollback, v1 has expired, and much of what v3 restated is past the horizon.
+func TestARollbackRestatesAllThatThePromotionDid(t *testing.T) {
+	d := newDiary(t)
+	d.pass(8)
+	d.use(2)
+	since := d.now() - day/4
+	d.do(reprocess(d.file, timestamp(since)), promote("v2", correct.Restate))
+	d.own(since)
+	d.pass(2)
+	before := slices.Clone(d.factors)
+
+	d.use(3)
+	since = d.earliest()
+	d.do(reprocess(d.file, timestamp(since)), promote("v3", correct.Restate))
+	d.own(since)
+	if d.pass(3); d.catalog().Entry(1).Role != store.Dropped {
+		t.Fatal("v1 has not expired")
+	}
+
+	d.use(2)
+	d.do(rollback())
+	copy(d.factors, before)
+	d.own(spacing * (len(before) - 1))
+	if d.pass(6); len(d.catalog().Entry(1).Remains.Logs) > 0 {
+		t.Error("the results of v1 have outlasted v3")
+	}
+	d.own(d.now())
 }
 
 func TestPowerCutsSpareTheRowsThatAreInheritedOrPruned(t *testing.T) {

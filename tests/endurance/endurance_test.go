@@ -6,7 +6,6 @@ package endurance
 
 import (
 	"flag"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -16,7 +15,7 @@ import (
 
 var (
 	length  = flag.Duration("length", 0, "how long rows are produced")
-	horizon = flag.String("horizon", fmt.Sprint(horizonDays, " days"), "that of the sources; with 'forever' the test must fail")
+	horizon = flag.String("horizon", "6 days", "that of the sources; with 'forever' the test must fail")
 	seed    = flag.Uint64("seed", 1, "chooses the instants of the kills")
 )
 
@@ -24,7 +23,6 @@ const (
 	// killsEnd is the part of the run with kills. A restart hides leaks, so one process lives through the rest.
 	killsEnd    = 0.4
 	longestLife = 30 * time.Second
-	horizonDays = 6
 	// replayed is how much event time a correction covers.
 	replayed = 3 * day
 )
@@ -109,7 +107,7 @@ func (s *shop) correct(r round) {
 	old, next, since := s.live, s.edit(), s.watermark()-replayed
 	s.command(nil, "reprocess "+file(next), "--since", timestamp(since))
 	s.command(nil, "diff "+version(old)+" "+version(next))
-	topics, spare := s.revenueTopics, next
+	results, topics, spare := s.results, s.revenueTopics, next
 	if r.policy != "" {
 		s.switchTo(next, r.policy, since, "promote "+version(next))
 		spare = old
@@ -120,14 +118,12 @@ func (s *shop) correct(r round) {
 	if r.rollback {
 		s.awaitTime(s.watermark() + day/4)
 		if s.switchTo(old, r.policy, since, "rollback"); r.policy != "forward" {
-			// A restatement leaves what has passed the horizon since the promotion, as it may have if an outage came between.
-			back := &s.results[len(s.results)-1]
-			back.latest, s.revenueTopics = max(back.latest, s.producer.clock()-horizonDays*day), topics
+			s.results, s.revenueTopics = results, topics
 		}
 		spare = next
 	}
 	if s.awaitTime(s.watermark() + day/4); r.expires {
-		s.awaitTime(s.watermark() + horizonDays*day)
+		s.awaitTime(s.watermark() + 6*day)
 	}
 	if gone := func() bool { return !s.kept(spare) }; r.expires && *horizon != "forever" {
 		s.await(version(spare)+" to expire", nil, seldom(gone))
