@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [servers, soak, dist]
+  build-tags: [servers, soak, dist, pebblegozstd]
   relative-path-mode: cfg
   allow-parallel-runners: true
 

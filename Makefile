@@ -12,9 +12,13 @@ LONGEST := ./tests/crash ./tests/servers/restart ./tests/servers/sink
 # These mostly wait for a server, so they run only once, under the race detector.
 CLIENTS := /(connector/(kafka|postgres)|tests/contract)(/|$$)
 
-# Tests that need Kafka or PostgreSQL have a tag. The test cache sees neither a server nor the binary.
-# Some mostly wait, so more packages run at a time than a small machine has cores. `make lint` does the vetting.
-TEST := test -tags servers -count=1 -p 3 -vet=off
+# Tests that need Kafka or PostgreSQL have a tag. Pebble's keeps a build with cgo from compiling zstd's C, which is slow and unused.
+TAGS := -tags servers,pebblegozstd
+# Tests and linters make much garbage, and have memory to spare. tests/limits and the Python tests keep the command's own pacing.
+ROOMY := GOGC=300
+# The test cache sees neither a server nor the binary. `make lint` does the vetting.
+# Some tests mostly wait, so more packages run at a time than a small machine has cores.
+TEST := test $(TAGS) -count=1 -p 3 -vet=off
 PACKAGES := go list -tags servers ./... | grep -v /tests/endurance
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
@@ -37,11 +41,11 @@ test: compiler
 	scripts/services with $(MAKE) --no-print-directory test-on-servers
 
 test-on-servers:
-	CGO_ENABLED=0 go $(TEST) $(LONGEST) $$($(PACKAGES) | grep -Ev '$(CLIENTS)')
+	CGO_ENABLED=0 $(ROOMY) go $(TEST) $(LONGEST) $$($(PACKAGES) | grep -Ev '$(CLIENTS)')
 	$(MAKE) --no-print-directory test-python
-	CGO_ENABLED=1 go $(TEST) -race $$($(PACKAGES) | grep -E '$(CLIENTS)')
-	CGO_ENABLED=1 go $(TEST) -race -short $(RACED)
-	CGO_ENABLED=1 go -C oracle $(TEST) ./outage ./shards ./...
+	CGO_ENABLED=1 $(ROOMY) go $(TEST) -race $$($(PACKAGES) | grep -E '$(CLIENTS)')
+	CGO_ENABLED=1 $(ROOMY) go $(TEST) -race -short $(RACED)
+	CGO_ENABLED=1 $(ROOMY) go -C oracle $(TEST) ./outage ./shards ./...
 
 # For example: make test-python ARGS='-k types'
 test-python:
@@ -56,11 +60,11 @@ endurance:
 lint: lint-go lint-python
 
 lint-go: compiler $(LINT)
-	CGO_ENABLED=0 go vet -tags servers ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $(PORTED)
-	CGO_ENABLED=1 go -C oracle vet -tags servers ./...
-	$(LINT) run ./...
-	cd oracle && CGO_ENABLED=1 ../$(LINT) run ./...
+	CGO_ENABLED=0 $(ROOMY) go vet $(TAGS) ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(ROOMY) go vet -gcflags='all=-N -l -dwarf=false' $(PORTED)
+	CGO_ENABLED=1 $(ROOMY) go -C oracle vet $(TAGS) ./...
+	CGO_ENABLED=0 $(ROOMY) $(LINT) run ./...
+	cd oracle && CGO_ENABLED=1 $(ROOMY) ../$(LINT) run ./...
 
 lint-python:
 	scripts/python run ruff check
@@ -69,21 +73,21 @@ lint-python:
 
 # For example: make bench ARGS='-rows 1000000 -runs 3 -schema nested -shape filter'
 bench: build compiler
-	CGO_ENABLED=1 go -C oracle build -o ../bin/bench ./bench
+	CGO_ENABLED=1 go -C oracle build $(TAGS) -o ../bin/bench ./bench
 	CGO_ENABLED=0 go -C oracle build -o ../bin/embedded ./bench/embedded
 	scripts/python install
 	bin/bench $(ARGS)
 
 # For example: make bench-peers ARGS='-peer flink -suite kafka-4 -shape filter,join'
 bench-peers: build compiler
-	CGO_ENABLED=1 go -C oracle build -o ../bin/bench ./bench
+	CGO_ENABLED=1 go -C oracle build $(TAGS) -o ../bin/bench ./bench
 	bin/bench peers $(ARGS)
 
 # For example: make soak SEEDS=500
 SEEDS := 10000
 soak:
-	REPRISE_SEEDS=$(SEEDS) go test -count=1 -timeout 0 -run '^TestSimulation$$' ./tests/correction
-	go test -tags soak -count=1 -timeout 0 -v ./tests/mutants
+	CGO_ENABLED=0 $(ROOMY) REPRISE_SEEDS=$(SEEDS) go test -count=1 -timeout 0 -run '^TestSimulation$$' ./tests/correction
+	CGO_ENABLED=0 $(ROOMY) go test -tags soak -count=1 -timeout 0 -v ./tests/mutants
 
 race: compiler
 	CGO_ENABLED=1 scripts/services with go $(TEST) -race -short $$($(PACKAGES) | grep -Ev '$(UNRACED)')
@@ -93,4 +97,4 @@ compiler:
 	@.ci/ensure-compiler
 
 $(LINT):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -18,7 +18,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if err := effects.WithBinary(m, "../.."); err != nil {
+	if err := effects.WithBinary(m); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -24,7 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if err := effects.WithBinary(m, "../.."); err != nil {
+	if err := effects.WithBinary(m); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -15,16 +15,12 @@ import (
 
 	_ "github.com/reprise/reprise/internal/cli" // so that a change to the binary voids a cached pass
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/tests/servers"
 )
 
 func TestNoRowIsLostDoubledOrStaleThroughKills(t *testing.T) {
 	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "reprise")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/reprise")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if said, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, said)
-	}
+	binary := servers.Binary(t)
 	seeds, wanted := 10, []string{"crash in reprocess", "crash in promote"}
 	if testing.Short() {
 		seeds, wanted = 1, nil

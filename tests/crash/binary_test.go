@@ -7,9 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -23,32 +21,6 @@ const (
 	patience     = 5 * time.Minute
 	exitSetAside = 3
 )
-
-// built is the folder of the binary, which all tests share.
-var built string
-
-func TestMain(m *testing.M) {
-	var err error
-	if built, err = os.MkdirTemp("", "reprise-crash-"); err != nil {
-		panic(err)
-	}
-	m.Run()
-	_ = os.RemoveAll(built) // it is only temporary
-}
-
-var build = sync.OnceValues(func() ([]byte, error) {
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", built, "../../cmd/reprise")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	return build.CombinedOutput()
-})
-
-func buildBinary(t *testing.T) string {
-	t.Helper()
-	if said, err := build(); err != nil {
-		t.Fatalf("%v\n%s", err, said)
-	}
-	return filepath.Join(built, "reprise")
-}
 
 // A host runs the real binary in a folder.
 type host struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/reprise/reprise/internal/disk/disktest"
 	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/tests/servers"
 )
 
 // filling returns a disk on which, from some write on, nothing that takes room succeeds. It counts those that are tried.
@@ -91,7 +92,7 @@ func (s specimen) fill(t *testing.T, c, room int) (failed bool, _ error) {
 func TestTheBinaryResumesOnceThereIsRoom(t *testing.T) {
 	t.Parallel()
 	shop := newShop(2000, 900, 0)
-	h := newHost(t, buildBinary(t), shop.install(t, 100))
+	h := newHost(t, servers.Binary(t), shop.install(t, 100))
 	stopped := 0
 	for blocks := 0; ; blocks = 3*blocks + 1 {
 		limited := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -f "$0" && exec "$@"`, fmt.Sprint(blocks), h.binary, "run", "shop.sql", "--until", "end", "--state", h.State)

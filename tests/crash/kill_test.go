@@ -5,10 +5,12 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"github.com/reprise/reprise/tests/servers"
 )
 
 func TestSIGKILL(t *testing.T) {
-	binary := buildBinary(t)
+	binary := servers.Binary(t)
 	t.Run("until the end", func(t *testing.T) { killUntilEnd(t, binary) })
 	t.Run("following", func(t *testing.T) { killFollowing(t, binary) })
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if err := WithBinary(m, "../.."); err != nil {
+	if err := WithBinary(m); err != nil {
 		log.Fatal(err)
 	}
 }

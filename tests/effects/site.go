@@ -21,27 +21,23 @@ import (
 	_ "github.com/reprise/reprise/internal/cli" // so that a change to the binary voids a cached pass
 	"github.com/reprise/reprise/internal/effect"
 	"github.com/reprise/reprise/internal/engine"
+	"github.com/reprise/reprise/tests/servers"
 )
 
 // Patience is the longest that a test waits for anything.
 const Patience = 2 * time.Minute
 
-// WithBinary builds the command from the module at root, and runs the tests with it on the path.
-func WithBinary(m *testing.M, root string) error {
+// WithBinary runs the tests with the command on the path.
+func WithBinary(m *testing.M) error {
 	// The tests mostly wait, so more of them run at once than there are cores.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		return err
 	}
-	folder, err := os.MkdirTemp("", "reprise")
-	if err != nil {
-		return err
-	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", folder, "./cmd/reprise")
-	build.Dir, build.Env, build.Stderr = root, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	if err = errors.Join(build.Run(), os.Setenv("PATH", folder+string(os.PathListSeparator)+os.Getenv("PATH"))); err == nil {
+	binary, err := servers.Build()
+	if err = errors.Join(err, os.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))); err == nil {
 		m.Run()
 	}
-	return errors.Join(err, os.RemoveAll(folder))
+	return err
 }
 
 // A Site is a folder of SQL, input and state, with a receiver.

@@ -22,7 +22,7 @@ var exemptions = []struct {
 }{
 	{regexp.MustCompile(`^make `), false, "it builds, tests or measures the project, which is what runs this test"},
 	{regexp.MustCompile(`^go (test|run) `), false, "it runs other tests, benchmarks or a browser"},
-	{regexp.MustCompile(`^go install `), false, "it writes to the user's Go folder; this test builds the same package"},
+	{regexp.MustCompile(`^CGO_ENABLED=0 go install `), false, "it writes to the user's Go folder; this test builds the same package"},
 	{regexp.MustCompile(`^pip install `), false, "it writes to the user's Python; make test-python builds and installs the same wheel"},
 	{regexp.MustCompile(`^(export \$\()?scripts/services `), false, "it starts or stops the servers that the tests are using"},
 	{regexp.MustCompile(`^systemctl `), true, "it needs root, and changes the machine"},

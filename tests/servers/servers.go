@@ -31,15 +31,15 @@ func Name(t testing.TB) string {
 // Binary returns the path of the reprise binary. The test cache does not see its source, so run such tests with -count=1.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := build()
+	path, err := Build()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
-// Packages share one binary, which Go links again only if the source has changed.
-var build = sync.OnceValues(func() (string, error) {
+// Build is [Binary] for where there is no test yet. Packages share one, which Go links again only if the source has changed.
+var Build = sync.OnceValues(func() (string, error) {
 	folder := filepath.Join(checkout(), ".cache", "tests")
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return "", err
