@@ -17,10 +17,14 @@ type ends struct {
 
 func (e *ends) Write(p []byte) (int, error) {
 	e.head = append(e.head, p[:min(len(p), format.EnclosedBytes-len(e.head))]...)
+	e.noteLast(p)
+	return len(p), nil
+}
+
+func (e *ends) noteLast(p []byte) {
 	if text := bytes.TrimRight(p, " \t\r\n"); len(text) > 0 {
 		e.last = text[len(text)-1]
 	}
-	return len(p), nil
 }
 
 // closing returns the byte that a text must end with, or 0.
@@ -39,25 +43,18 @@ func (r Reading) unclosed(e ends) error {
 	return nil
 }
 
-// endsOf reads as little of a plain file as [Reading.unclosed] needs.
-func (r Reading) endsOf(file io.ReaderAt, size int64) (e ends, err error) {
-	if _, encloses := r.Input.(format.Enclosed); !encloses {
+// endsOf reads as little of a plain file, after its head, as [Reading.unclosed] needs.
+func (r Reading) endsOf(head []byte, file io.ReaderAt, size int64) (e ends, err error) {
+	if e.head = head; r.closing(head) == 0 {
 		return e, nil
 	}
 	piece := make([]byte, format.EnclosedBytes)
-	read := func(from, to int64) {
+	for end := size; err == nil && end > 0 && e.last == 0; end -= format.EnclosedBytes {
 		var n int
-		if n, err = file.ReadAt(piece[:to-from], from); errors.Is(err, io.EOF) {
+		if n, err = file.ReadAt(piece[:min(end, format.EnclosedBytes)], max(end-format.EnclosedBytes, 0)); errors.Is(err, io.EOF) {
 			err = nil // the next poll finds that it has shrunk
 		}
-		e.last = 0
-		_, _ = e.Write(piece[:n])
-	}
-	if read(0, min(size, format.EnclosedBytes)); r.closing(e.head) == 0 {
-		return e, err
-	}
-	for end := size; err == nil && end > 0 && (end == size || e.last == 0); end -= format.EnclosedBytes {
-		read(max(end-format.EnclosedBytes, 0), end)
+		e.noteLast(piece[:n])
 	}
 	return e, err
 }

@@ -155,7 +155,7 @@ func (s *Source) measure(ctx context.Context, f found) (*extent, error) {
 			e.unfinished, err = ErrUnfinished, nil
 		}
 	default:
-		textEnds, err = s.endsOf(headed{head, f.stored(ctx)}, f.Size())
+		textEnds, err = s.endsOf(head, f.stored(ctx), f.Size())
 		e.unfinished = s.unclosed(textEnds)
 	}
 	return e, err
@@ -241,17 +241,4 @@ func uninterrupted(call func() (int, error)) (int, error) {
 			return n, err
 		}
 	}
-}
-
-// headed reads the first bytes of a file from memory.
-type headed struct {
-	head []byte
-	rest io.ReaderAt
-}
-
-func (h headed) ReadAt(p []byte, offset int64) (int, error) {
-	if offset == 0 && len(p) <= len(h.head) {
-		return copy(p, h.head), nil
-	}
-	return h.rest.ReadAt(p, offset)
 }

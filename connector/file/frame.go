@@ -96,16 +96,15 @@ func (r Reading) window() int { return cmp.Or(r.MaxRecord, format.MaxRecordBytes
 // readLayout returns nil if the file does not yet hold its whole header.
 func (c *chunk) readLayout() (format.Layout, error) {
 	source := c.reader.source
-	file := headed{rest: source.contents(c.stored, c.form)}
-	if c.base == 0 {
-		file.head = c.data
-	}
-	contents := io.NewSectionReader(file, 0, c.length)
+	contents := io.NewSectionReader(source.contents(c.stored, c.form), 0, c.length)
 	for size := blockBytes; ; size *= 4 {
-		head := make([]byte, size, size+format.Padding)
-		n, err := contents.ReadAt(head, 0)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, err
+		head, n := c.data, int(min(int64(size), c.length))
+		if c.base != 0 || len(head) < n {
+			var err error
+			head = make([]byte, size, size+format.Padding)
+			if n, err = contents.ReadAt(head, 0); err != nil && !errors.Is(err, io.EOF) {
+				return nil, err
+			}
 		}
 		layout, err := source.Input.Layout(head[:n], c.reader.complete && n < size)
 		switch {

@@ -5,6 +5,7 @@ package codec
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // ErrMalformed means that bytes do not hold the record that was expected.
@@ -95,6 +96,10 @@ func Slice[T any](c *Coder, values *[]T, describe func(*T, *Coder)) {
 		*values = make([]T, n)
 	}
 	for i := range *values {
+		// A large slice grows by only a quarter at a time, and would be copied five times over.
+		if !c.reading && cap(c.data)-len(c.data) < len(c.data)/64 {
+			c.data = slices.Grow(c.data, len(c.data))
+		}
 		describe(&(*values)[i], c)
 	}
 }

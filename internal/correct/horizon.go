@@ -336,6 +336,7 @@ func (b *Book) neededInput(past *Past, lines, horizons []int64) (needed []connec
 		err := b.with(entry.Number, func(s *standing) error {
 			for i, source := range s.step.Sources {
 				unknown = unknown || len(source.Partitions) == 0 && entry.Role != store.Retired
+				needed = slices.Grow(needed, 2*len(source.Partitions))
 				for index, p := range source.Partitions {
 					offset := p.First
 					if saved := s.checkpoint.Sources[i].Partitions; index < len(saved) {

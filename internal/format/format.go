@@ -35,7 +35,7 @@ type Input interface {
 	// Layout examines the first bytes of a file; whole says that they are all
 	// it will ever hold. It returns ErrShortHead until it can decide, and more
 	// bytes never change a decision. Any other error names why the file cannot
-	// be read, and the fix.
+	// be read, and the fix. The bytes are only lent.
 	Layout(head []byte, whole bool) (Layout, error)
 	// NewDecoder returns a decoder for one goroutine.
 	NewDecoder() Decoder

@@ -25,7 +25,6 @@ type round struct {
 	*Reader
 
 	mutex      sync.Mutex
-	behind     []ranked // a heap of those with more to claim
 	budget     int
 	buffered   int // bytes claimed and not yet given to steps
 	holding    int // partitions with such bytes
@@ -37,6 +36,7 @@ type round struct {
 // Stalled says that it ran out of things to read.
 func (r *Reader) readAhead(ctx context.Context, bytes int) (stalled bool, err error) {
 	round := &round{Reader: r, budget: bytes}
+	r.behind = r.behind[:0]
 	r.each(func(p *partition) {
 		for _, c := range p.queue {
 			round.buffered += c.size

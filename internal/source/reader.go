@@ -71,6 +71,7 @@ type Reader struct {
 	unfinished bool // the last step ended with a day, short of what has been read
 	held       int  // how many partitions had chunks after the last round
 	rounds     int
+	behind     []ranked // during a round, a heap of the partitions with more to claim
 	lookups    []string
 	course     *Course
 	turned     int           // how many of its turns have been taken
@@ -325,10 +326,14 @@ func (r *Reader) cut(until point, quota int) *Step {
 	if record.Lookups = r.lookups; r.Lookups != nil {
 		record.Lookups = r.Lookups()
 	}
-	step, changed := &Step{Record: record}, r.mustStep
+	step, changed := &Step{Record: record, Pieces: make([]Piece, 0, r.held)}, r.mustStep
 	watermark, ties := r.ration(until, quota)
 	for _, s := range r.streams {
-		at, backfilled := store.Source{Partitions: make([]store.Partition, 0, min(r.held, len(s.partitions)))}, s.backfilled
+		changing := min(r.held, len(s.partitions))
+		if !r.started {
+			changing = len(s.partitions)
+		}
+		at, backfilled := store.Source{Partitions: make([]store.Partition, 0, changing)}, s.backfilled
 		for _, p := range s.partitions {
 			var change store.Partition
 			from, until := p.Position, earlier(until, s.limit)

@@ -114,6 +114,7 @@ func (s *Step) Apply(next *Step) {
 	}
 	for i, source := range next.Sources {
 		all := sources[i].Partitions
+		all = slices.Grow(all, max(len(source.Partitions)-len(all), 0))
 		for _, p := range source.Partitions {
 			if p.Index == len(all) {
 				all = append(all, Partition{})
