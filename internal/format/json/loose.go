@@ -2,6 +2,7 @@ package json
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/vector"
@@ -59,7 +60,11 @@ func (b *boundary) startsAnother() bool {
 
 // find returns how many of the record's next bytes it takes to end it, or -1.
 func (b *boundary) find(data []byte) int {
+	native := isNative()
 	for i := 0; i < len(data); i++ {
+		if native && b.depth > 0 && !b.inString && len(data)-i > plainBlock {
+			i += b.leap(data[i : len(data)-1])
+		}
 		if b.inString {
 			i = b.passString(data, i)
 			if i == len(data) || data[i] == '"' {
@@ -99,6 +104,25 @@ func (b *boundary) find(data []byte) int {
 		b.begun, b.previous, b.indented = true, c, true
 	}
 	return -1
+}
+
+// plainBlock is how many bytes passPlain takes at a time.
+const plainBlock = 32
+
+// leap passes bytes within a record that cannot change its depth, and returns how many.
+func (b *boundary) leap(data []byte) (length int) {
+	if length, b.inString = passPlain(data); b.inString {
+		b.previous, b.indented = '"', true
+	} else if length > 0 {
+		b.indented = data[length-1] != '\n'
+		for _, c := range slices.Backward(data[:length]) {
+			if c != '\n' && !isSpace(c) {
+				b.previous = c
+				break
+			}
+		}
+	}
+	return length
 }
 
 // passString returns the place of the quote or the line end that closes a string.

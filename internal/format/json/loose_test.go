@@ -64,6 +64,31 @@ func TestABrokenRecordCostsOnlyItself(t *testing.T) {
 	}
 }
 
+// FuzzBoundary checks the native loop against the portable one, which is all that single bytes get.
+func FuzzBoundary(f *testing.F) {
+	r := rand.New(rand.NewPCG(11, 12))
+	for range 500 {
+		text := []byte(`{"l":[` + randomLine(r) + "\n " + randomLine(r) + ",\n" + randomLine(r) + "]}")
+		for range r.IntN(4) {
+			const special = "{}[]\"\\\n\r\t ,:"
+			text[1+r.IntN(len(text)-1)] = special[r.IntN(len(special))]
+		}
+		f.Add(text[:len(text)-r.IntN(2)*r.IntN(len(text))])
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var whole, bytewise boundary
+		want := -1
+		for i := 0; i < len(data) && want < 0; i++ {
+			if want = bytewise.find(data[i : i+1]); want >= 0 {
+				want += i
+			}
+		}
+		if got := whole.find(data); got != want || whole != bytewise {
+			t.Fatalf("%q ends at %d with %+v, and byte by byte at %d with %+v", data, got, whole, want, bytewise)
+		}
+	})
+}
+
 // FuzzArray checks that records end where the standard library ends them, however the data is cut.
 func FuzzArray(f *testing.F) {
 	r := rand.New(rand.NewPCG(9, 10))

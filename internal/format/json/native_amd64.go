@@ -28,6 +28,12 @@ func passNumbers(next *gap, data buffer, lines, others []cursor, tokens []token)
 //go:noescape
 func readForms(all *forms, data buffer, tokens []token, values []int64, others []int32, limit int64) (count int)
 
+// passPlain passes whole blocks of data, which has at least one and starts outside a string. It stops
+// at a backslash, a bracket outside strings or a line end within one, and says whether that is in a string.
+//
+//go:noescape
+func passPlain(data []byte) (length int, inString bool)
+
 func findLineEnds(data []byte, start int, ends *lineEnds) int {
 	if !isNative() {
 		return findLineEndsPortable(data, start, ends)

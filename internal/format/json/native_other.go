@@ -10,6 +10,7 @@ func sift(*gap, buffer, []cursor, []cursor, int) int                 { panic(not
 func passStrings(*gap, buffer, []cursor, []cursor, []token) int      { panic(notNative) }
 func passNumbers(*gap, buffer, []cursor, []cursor, []token) int      { panic(notNative) }
 func readForms(*forms, buffer, []token, []int64, []int32, int64) int { panic(notNative) }
+func passPlain([]byte) (int, bool)                                   { panic(notNative) }
 
 func findLineEnds(data []byte, start int, ends *lineEnds) int {
 	return findLineEndsPortable(data, start, ends)
