@@ -2,7 +2,6 @@ package json
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/reprise/reprise/internal/format"
 	"github.com/reprise/reprise/vector"
@@ -115,11 +114,8 @@ func (b *boundary) leap(data []byte) (length int) {
 		b.previous, b.indented = '"', true
 	} else if length > 0 {
 		b.indented = data[length-1] != '\n'
-		for _, c := range slices.Backward(data[:length]) {
-			if c != '\n' && !isSpace(c) {
-				b.previous = c
-				break
-			}
+		if text := trimEnd(data[:length]); len(text) > 0 {
+			b.previous = text[len(text)-1]
 		}
 	}
 	return length
@@ -158,8 +154,7 @@ func appendLooseRecords(records []vector.Span, data []byte) []vector.Span {
 		if length < 0 {
 			length = len(data) - at
 		}
-		record := bytes.TrimRight(data[at:at+length], " \t\r\n")
-		records = append(records, vector.Span{Start: int32(at), End: int32(at + len(record))})
+		records = append(records, vector.Span{Start: int32(at), End: int32(at + len(trimEnd(data[at:at+length])))})
 		at += length
 	}
 	return records
@@ -167,13 +162,20 @@ func appendLooseRecords(records []vector.Span, data []byte) []vector.Span {
 
 // appendAsLine turns line ends into returns, which JSON treats alike.
 func appendAsLine(lines, record []byte) []byte {
-	start := len(lines)
-	lines = append(lines, record...)
-	for rest := lines[start:]; ; {
-		i := bytes.IndexByte(rest, '\n')
+	// It searches the record, since reading bytes that were only just written is slow.
+	for lines = append(lines, record...); ; {
+		i := bytes.IndexByte(record, '\n')
 		if i < 0 {
 			return lines
 		}
-		rest[i], rest = '\r', rest[i+1:]
+		lines[len(lines)-len(record)+i], record = '\r', record[i+1:]
 	}
+}
+
+// trimEnd is bytes.TrimRight for JSON's white space, without its cost for each call.
+func trimEnd(text []byte) []byte {
+	for len(text) > 0 && (isSpace(text[len(text)-1]) || text[len(text)-1] == '\n') {
+		text = text[:len(text)-1]
+	}
+	return text
 }

@@ -73,7 +73,7 @@ func AppendRecords(records []vector.Span, l format.Layout, data []byte) []vector
 	}
 	at := 0
 	for line := range bytes.Lines(data) {
-		if record := bytes.TrimRight(line, " \t\r\n"); len(record) > 0 {
+		if record := trimEnd(line); len(record) > 0 {
 			records = append(records, vector.Span{Start: int32(at), End: int32(at + len(record))})
 		}
 		at += len(line)
