@@ -24,7 +24,7 @@ func tuneHeap(memory int64) {
 	switch {
 	case os.Getenv("GOMEMLIMIT") != "":
 	case memory == 0 && room.Total() >= leastForHugePages:
-		hugePages.Do(awaitLargeHeap)
+		hugePages.Do(choosePages)
 	case memory > 0 && memory < math.MaxInt64/2:
 		// Well past the room for state, the collector works harder instead of letting garbage double the heap.
 		debug.SetMemoryLimit(min(memory+memory/2+buffers, debug.SetMemoryLimit(-1)))
@@ -57,16 +57,22 @@ func liveHeap() int64 {
 	return int64(live[0].Value.Uint64())
 }
 
-// awaitLargeHeap turns to huge pages once the heap is more than read buffers. A smaller one only loses by them.
-func awaitLargeHeap() {
-	const large = 56 << 20
-	afterCollection(func() {
-		if liveHeap() < large {
-			awaitLargeHeap()
-		} else {
-			useHugePages()
+// choosePages has the heap use huge pages while they pay. A short job gains once it has more than read buffers.
+// In a long one the system fills in each page that garbage has touched, so a modest heap would creep to twice its size.
+func choosePages() {
+	const largeAtFirst, large, first = 56 << 20, 256 << 20, 10 * time.Second
+	var pages heapPages
+	var choose func()
+	began, huge := time.Now(), false
+	choose = func() {
+		live := liveHeap()
+		if pays := live >= large || time.Since(began) < first && (huge || live >= largeAtFirst); pays != huge {
+			huge = pays
+			pages.advise(huge)
 		}
-	})
+		afterCollection(choose)
+	}
+	afterCollection(choose)
 }
 
 // paceCollections spares a small job the collections at each doubling of a heap that starts at 4 MiB. It also gives

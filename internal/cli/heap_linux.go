@@ -10,30 +10,44 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// useHugePages asks for huge pages under the heap's next gigabyte, where the system gives them only
-// on request. That spares large state most of its page faults and misses of the TLB. The runtime has
-// no such setting, but it reuses memory that is freed, which keeps the advice. None of it is touched here.
-func useHugePages() {
-	const size = 1 << 30
-	mode, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
-	if !bytes.Contains(mode, []byte("[madvise]")) {
-		return
+// heapPages is a gigabyte of the heap, for a system that gives huge pages only on request. They spare large state most of its
+// page faults and misses of the TLB. The runtime has no such setting, but it reuses memory that is freed, which keeps the advice.
+type heapPages struct{ address uintptr }
+
+const advisedBytes = 1 << 30
+
+// advise asks for huge pages, or for no more of them. Its first use takes the heap's next gigabyte, and touches none of it.
+func (p *heapPages) advise(huge bool) {
+	if p.address == 0 {
+		if !canAdvise() {
+			return
+		}
+		p.address = garbage(advisedBytes)
+		defer debug.FreeOSMemory()
 	}
-	// A refusal would be fatal to the runtime, so the system is asked first, and for more.
-	trial, err := unix.Mmap(-1, 0, 2*size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	if err != nil || unix.Munmap(trial) != nil {
-		return
+	advice := unix.MADV_NOHUGEPAGE
+	if huge {
+		advice = unix.MADV_HUGEPAGE
 	}
-	adviseGarbage(size)
-	debug.FreeOSMemory()
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, p.address, advisedBytes, uintptr(advice)) // it is only advice
 }
 
-// adviseGarbage takes its memory from a Builder, because make might clear it, and so touch all of it.
+func canAdvise() bool {
+	mode, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
+	if !bytes.Contains(mode, []byte("[madvise]")) {
+		return false
+	}
+	// A refusal would be fatal to the runtime, so the system is asked first, and for more.
+	trial, err := unix.Mmap(-1, 0, 2*advisedBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	return err == nil && unix.Munmap(trial) == nil
+}
+
+// garbage takes its memory from a Builder, because make might clear it, and so touch all of it.
 //
 //go:noinline
-func adviseGarbage(size int) {
+func garbage(size int) uintptr {
 	var room strings.Builder
 	room.Grow(size)
 	room.WriteByte(0)
-	_ = unix.Madvise(unsafe.Slice(unsafe.StringData(room.String()), size), unix.MADV_HUGEPAGE)
+	return uintptr(unsafe.Pointer(unsafe.StringData(room.String())))
 }

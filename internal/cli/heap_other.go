@@ -2,4 +2,6 @@
 
 package cli
 
-func useHugePages() {}
+type heapPages struct{}
+
+func (*heapPages) advise(bool) {}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -28,16 +29,40 @@ type Disk struct {
 	Tears bool
 
 	stranded      *stranded
-	memory        *vfs.MemFS
+	memory        *memory
 	writes, cutAt atomic.Int64
 }
 
 var _ disk.FS = (*Disk)(nil)
 
 // New returns an empty disk.
-func New() *Disk { return on(vfs.NewCrashableMem()) }
+func New() *Disk { return on(&memory{MemFS: vfs.NewCrashableMem()}) }
 
-func on(memory *vfs.MemFS) *Disk {
+// memory keeps clones apart from the calls in which Pebble takes its read lock twice, and would deadlock with one.
+type memory struct {
+	*vfs.MemFS
+	cloning sync.Mutex
+}
+
+func (m *memory) clone(config vfs.CrashCloneCfg) *Disk {
+	m.cloning.Lock()
+	defer m.cloning.Unlock()
+	return on(&memory{MemFS: m.CrashClone(config)})
+}
+
+func (m *memory) Lock(name string) (io.Closer, error) {
+	m.cloning.Lock()
+	defer m.cloning.Unlock()
+	return m.MemFS.Lock(name)
+}
+
+func (m *memory) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	m.cloning.Lock()
+	defer m.cloning.Unlock()
+	return m.MemFS.ReuseForWrite(from, to, category)
+}
+
+func on(memory *memory) *Disk {
 	d := &Disk{memory: memory, stranded: &stranded{files: map[string]map[int64]byte{}}}
 	d.FS = errorfs.Wrap(memory, errorfs.InjectorFunc(d.admit))
 	d.cutAt.Store(math.MaxInt64)
@@ -69,7 +94,7 @@ func (d *Disk) Writes() int { return int(d.writes.Load()) }
 // a kill -9 does. Whatever survives is durable. What was written before a sync
 // that failed with EIO, and not again since, never survives.
 func (d *Disk) Reboot(seed uint64, unsyncedPercent int) *Disk {
-	rebooted := on(d.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rand.New(rand.NewPCG(seed, 0))}))
+	rebooted := d.memory.clone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rand.New(rand.NewPCG(seed, 0))})
 	d.stranded.reveal(rebooted)
 	return rebooted
 }

@@ -49,7 +49,7 @@ func (f *file) SyncData() error { return f.synced(f.File.SyncData()) }
 func (f *file) synced(err error) error {
 	if errors.Is(err, syscall.EIO) {
 		cached, _ := f.disk.ReadFile(f.path) // a file that is gone has nothing to lose
-		durable, _ := on(f.disk.memory.CrashClone(vfs.CrashCloneCfg{})).ReadFile(f.path)
+		durable, _ := f.disk.memory.clone(vfs.CrashCloneCfg{}).ReadFile(f.path)
 		f.disk.stranded.add(f.path, cached, durable)
 	}
 	return err
