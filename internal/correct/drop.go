@@ -205,6 +205,16 @@ func (b *Book) ForgetSpent() (spent []int) {
 	return spent
 }
 
+// sinceRetired returns the audit trail from the last time that a version was replaced, if it ever was.
+func sinceRetired(c *store.Catalog, version int) []store.Event {
+	for i, event := range slices.Backward(c.Events) {
+		if event.From == version {
+			return c.Events[i:]
+		}
+	}
+	return nil
+}
+
 // expire drops the versions that are wholly past the horizon. A candidate must
 // also have been left for as long on the wall clock, and nobody may be waiting for either.
 func (b *Book) expire(before int64, horizon time.Duration, wanted map[int]bool) error {
@@ -217,7 +227,12 @@ func (b *Book) expire(before int64, horizon time.Duration, wanted map[int]bool) 
 		if err != nil {
 			return err
 		}
-		if _, latest := Span(at); !abandoned && latest >= before {
+		_, latest := Span(at)
+		// Its times may have been wrong, and far ahead.
+		if events := sinceRetired(b.Catalog(), entry.Number); len(events) > 0 {
+			latest = min(latest, events[0].Time)
+		}
+		if !abandoned && latest >= before {
 			continue
 		}
 		err = b.Update(func(c *store.Catalog) error {

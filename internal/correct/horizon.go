@@ -199,23 +199,24 @@ func (p *Past) prunable(mark store.Mark, r Retention) (map[string]store.Pruned, 
 	return pruned, nil
 }
 
-// contested returns the rows, of either side, in which a sink differs from some retired version.
-// They outlast the horizon, or a rollback could restate only part of what the promotion did.
-// An effect has none, since its ledger forgets what was sent before the horizon.
+// contested returns the rows, of either side, in which a sink whose history was corrected differs from a
+// version that was retired by then. They outlast the horizon, or a rollback could undo only part of that.
 func (b *Book) contested(sink string) (spans view.View, err error) {
 	published, closed, err := b.Published(sink)
 	if err != nil || closed == nil {
 		return nil, err
 	}
-	for _, entry := range b.Catalog().Versions {
-		if entry.Role != store.Retired {
+	catalog := b.Catalog()
+	corrects := func(e store.Event) bool { return slices.Contains([]Policy{Swap, Restate}, Policy(e.Sinks[sink].Policy)) }
+	for _, entry := range catalog.Versions {
+		if entry.Role != store.Retired || !slices.ContainsFunc(sinceRetired(catalog, entry.Number), corrects) {
 			continue
 		}
 		e, err := b.Edition(entry.Number)
 		if err != nil {
 			return nil, err
 		}
-		if shape := e.Shape(sink); shape == nil || shape.Sink.Effect {
+		if e.Shape(sink) == nil {
 			continue
 		}
 		result, _, err := b.Result(entry.Number, sink)

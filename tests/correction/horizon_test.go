@@ -210,6 +210,38 @@ func TestARollbackRestatesAllThatThePromotionDid(t *testing.T) {
 	d.own(d.now())
 }
 
+func TestAVersionWithTimesFromTheFutureExpires(t *testing.T) {
+	d := newDiary(t)
+	d.write("1.sql", `CREATE SOURCE events (k VARCHAR, ts TIMESTAMP, v BIGINT, WATERMARK FOR ts AS ts - INTERVAL '0' SECOND)
+WITH (connector = 'file', path = 'ahead.jsonl', format = 'json', horizon = '2 days');
+CREATE SINK counts WITH (connector = 'file', path = 'out/counts', format = 'json') AS SELECT k, v AS n FROM events;`)
+	d.write("ahead.jsonl", strings.Repeat(line("a", 3650*day), 200))
+	d.pass(1)
+	d.use(2)
+	d.do(reprocess(d.file, ""), promote("v2", correct.Swap))
+	if d.pass(2); d.catalog().Entry(1).Role != store.Retired {
+		t.Error("v1 has expired within the horizon")
+	}
+	if d.pass(10); d.catalog().Entry(1).Role != store.Dropped || d.catalog().Entry(2).Pruned["counts"].Rows == 0 {
+		t.Error("v1 is still kept, or keeps the results of v2")
+	}
+}
+
+func TestGoingForwardKeepsNothingPastTheHorizon(t *testing.T) {
+	d := newDiary(t)
+	d.pass(2)
+	for range 2 {
+		d.use(d.factor + 1)
+		whole := reprocess(d.file, "")
+		whole.currentLookups = true
+		d.do(whole, promote(correct.VersionName(d.factor), correct.Forward))
+		d.pass(3)
+	}
+	if first := d.catalog().Entry(1); d.catalog().Entry(2).Role != store.Retired || first.Remains == nil || len(first.Remains.Logs) > 0 {
+		t.Errorf("v2 has expired, or keeps the results of v1: %+v", first)
+	}
+}
+
 func TestPowerCutsSpareTheRowsThatAreInheritedOrPruned(t *testing.T) {
 	d, cuts := newDiary(t), 8
 	if testing.Short() {

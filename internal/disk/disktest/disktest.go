@@ -56,10 +56,10 @@ func (m *memory) Lock(name string) (io.Closer, error) {
 	return m.MemFS.Lock(name)
 }
 
-func (m *memory) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (m *memory) Link(from, to string) error {
 	m.cloning.Lock()
 	defer m.cloning.Unlock()
-	return m.MemFS.ReuseForWrite(from, to, category)
+	return m.MemFS.Link(from, to)
 }
 
 func on(memory *memory) *Disk {
