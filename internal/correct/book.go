@@ -3,6 +3,8 @@
 package correct
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -22,7 +24,8 @@ type Book struct {
 	mutex     sync.Mutex
 	catalog   *store.Catalog // replaced, never changed
 	standings map[int]*standing
-	changed   chan struct{} // closed and replaced whenever the two above change
+	doubt     error
+	changed   chan struct{} // closed and replaced whenever the three above change
 }
 
 // Settings is what a book works with.
@@ -94,12 +97,20 @@ func (b *Book) announce(change func()) {
 	b.changed = make(chan struct{})
 }
 
-// Update durably changes the catalog, or not at all.
+// Doubt returns the failure, if there was one, after which the catalog on disk may not be the one
+// in memory. The next process could go by either, so nothing more may be decided or published.
+func (b *Book) Doubt() error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.doubt
+}
+
+// Update durably changes the catalog, or not at all, or leaves a [Book.Doubt].
 func (b *Book) Update(change func(*store.Catalog) error) error {
 	b.writing.Lock()
 	defer b.writing.Unlock()
 	catalog, err := b.Catalog().Clone()
-	if err == nil {
+	if err = cmp.Or(b.Doubt(), err); err == nil {
 		err = change(catalog)
 	}
 	if err == nil {
@@ -107,6 +118,8 @@ func (b *Book) Update(change func(*store.Catalog) error) error {
 	}
 	if err == nil {
 		b.announce(func() { b.catalog = catalog })
+	} else if errors.As(err, new(disk.Unsettled)) {
+		b.announce(func() { b.doubt = err })
 	}
 	return err
 }
@@ -342,7 +355,8 @@ func (b *Book) Published(sink string) (view.View, *store.Cut, error) {
 	switch {
 	case o == nil:
 		return nil, nil, nil
-	case restating(o) && Active(o):
+	// An effect's restatement may still be waiting behind the old version's last rows.
+	case Active(o) && slices.ContainsFunc(o.Duties, func(d store.Duty) bool { return d.Mode == store.Restate }):
 		return b.Result(o.Writer, sink)
 	}
 	copied := *o

@@ -16,7 +16,7 @@ type guide struct {
 	follower, leader *view.Edition
 	// sources and lookups have the leader's index for each of the follower's, or -1.
 	sources, lookups []int
-	start            [][]int64 // where the follower stood when it was started
+	start, moved     [][]int64 // where the follower stood when it was started; the same, with 0 where it had read nothing
 	turns            []source.Turn
 	seen             int64 // the leader's last step whose adoption is among the turns
 }
@@ -65,7 +65,7 @@ func (b *Book) Course(version int, final func() bool) (_ func() *source.Course, 
 	}
 	err = b.withTimeline(version, func(s *standing) error {
 		if s.step.Number > 0 {
-			g.start = offsetsOf(s.step)
+			g.start, g.moved = offsetsOf(s.step), movedOffsets(s.step, own.Start)
 		}
 		for _, adoption := range s.timeline.Adoptions[min(1, len(s.timeline.Adoptions)):] {
 			g.addTurn(source.Turn{Offsets: adoption.Offsets, Digests: adoption.Digests})
@@ -85,9 +85,22 @@ func (b *Book) Course(version int, final func() bool) (_ func() *source.Course, 
 	}, err
 }
 
-// addTurn adds one unless the follower is already past it.
+// movedOffsets is offsetsOf, with 0 for each partition that is still where the version began it.
+func movedOffsets(at, origin *store.Step) [][]int64 {
+	offsets := offsetsOf(at)
+	for i, s := range at.Sources {
+		for index, p := range s.Partitions {
+			if began := origin.Sources[i].Partitions; p.Offset == p.First || index < len(began) && p.Offset == began[index].Offset {
+				offsets[i][index] = 0
+			}
+		}
+	}
+	return offsets
+}
+
+// addTurn adds one unless the follower has read a row past it. A partition may have begun past it.
 func (g *guide) addTurn(turn source.Turn) {
-	if g.start == nil || !g.covers(g.start, turn.Offsets) || g.covers(turn.Offsets, g.start) {
+	if g.start == nil || !g.covers(g.start, turn.Offsets) || g.covers(turn.Offsets, g.moved) {
 		g.turns = append(g.turns, turn)
 	}
 }

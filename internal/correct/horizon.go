@@ -207,7 +207,9 @@ func (b *Book) contested(sink string) (spans view.View, err error) {
 		return nil, err
 	}
 	catalog := b.Catalog()
-	corrects := func(e store.Event) bool { return slices.Contains([]Policy{Swap, Restate}, Policy(e.Sinks[sink].Policy)) }
+	corrects := func(e store.Event) bool {
+		return slices.Contains([]Policy{Swap, Restate}, Policy(e.Sinks[sink].Policy))
+	}
 	for _, entry := range catalog.Versions {
 		if entry.Role != store.Retired || !slices.ContainsFunc(sinceRetired(catalog, entry.Number), corrects) {
 			continue

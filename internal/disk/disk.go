@@ -92,6 +92,11 @@ func MakeFolder(files FS, path string, mode fs.FileMode) error {
 // TemporarySuffix ends the name of a file that [Replace] has not finished.
 const TemporarySuffix = ".tmp"
 
+// An Unsettled failure came so late in [Replace] that the file may have either contents, now or after a crash.
+type Unsettled struct{ error }
+
+func (e Unsettled) Unwrap() error { return e.error }
+
 // Replace durably gives a file new contents. After a crash it holds either
 // the old ones or the new ones.
 func Replace(files FS, path string, data []byte) error {
@@ -106,10 +111,13 @@ func Replace(files FS, path string, data []byte) error {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := files.Rename(temporary, path); err != nil {
-		return err
+	if err = files.Rename(temporary, path); err == nil {
+		err = SyncFolder(files, filepath.Dir(path))
 	}
-	return SyncFolder(files, filepath.Dir(path))
+	if err != nil {
+		return Unsettled{err}
+	}
+	return nil
 }
 
 // Size returns the length of an open file.

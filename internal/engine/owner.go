@@ -172,6 +172,9 @@ func (o *owner) serve(ctx context.Context) (err error) {
 		defer o.config.listen(o.handle)()
 	}
 	for first := true; ; first = false {
+		if err := o.Doubt(); err != nil {
+			return err
+		}
 		if err := o.holdUndelivered(); err != nil {
 			return err
 		}

@@ -76,6 +76,7 @@ func (s *shift) run() (err error) {
 	defer ticker.Stop()
 	for seen, halted := (*store.Catalog)(nil), s.ctx.Done(); ; {
 		changed := s.Changed()
+		err = cmp.Or(err, s.Doubt())
 		if catalog := s.Catalog(); catalog != seen {
 			if seen = catalog; err == nil {
 				err = s.reconcile(catalog)

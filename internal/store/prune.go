@@ -68,7 +68,7 @@ func (v *Version) Dismantle() (err error) {
 	for _, path := range []string{v.checkpointFolder(), v.journal().folder, v.rejected().folder, v.answers().folder, v.timelinePath()} {
 		err = errors.Join(err, v.files.RemoveAll(path))
 	}
-	return errors.Join(err, v.trimOrigin())
+	return errors.Join(err, v.trimOrigin(), disk.SyncFolder(v.files, v.path))
 }
 
 // RemoveOutlet removes what is stored for the outlet that a version began for a sink.

@@ -2,16 +2,21 @@ package correction
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
 	"github.com/reprise/reprise/internal/correct"
+	"github.com/reprise/reprise/internal/disk/disktest"
 	"github.com/reprise/reprise/internal/engine"
 	"github.com/reprise/reprise/internal/source"
 )
@@ -167,4 +172,31 @@ func TestOnlyTheOwnerCanUseTheSocketHoweverLongItsPath(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The catalog has its new name, so the next process will go by it, though this one has been told that it failed.
+func TestAPipelineStopsIfItCannotTellWhetherAPromotionWasMade(t *testing.T) {
+	s := counting(t)
+	s.edit("2.sql", count("2 * count(*)"))
+	var armed, renamed atomic.Bool
+	s.Files.(*disktest.Disk).BeforeWrite = func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpRename && strings.Contains(op.Path, "catalog") && armed.Swap(false) {
+			renamed.Store(true)
+		} else if op.Kind == errorfs.OpFileSync && op.Path == s.State && renamed.Swap(false) {
+			return syscall.EIO
+		}
+		return nil
+	}
+	s.backlog(1)
+	pipeline := s.follow("1.sql")
+	s.do(reprocess("2.sql", ""))
+	armed.Store(true)
+	t.Log(s.try(s.Context(), promote("v2", correct.Forward))) // it may carry on without the pipeline
+	s.append("in/0.jsonl", lines("a@20"))
+	s.await("the pipeline to end, or to publish", func() bool { return pipeline.hasEnded() || len(s.sent()) > 1 })
+	if err := pipeline.stop(); !errors.Is(err, syscall.EIO) {
+		t.Errorf("the pipeline has ended with %v", err)
+	}
+	s.finish("2.sql")
+	s.expect("a[0,10)=1 a[10,20)=2 a[20,30)=2")
 }

@@ -26,6 +26,8 @@ type ledger struct {
 	accounts map[string]*account
 	// unfinished says that a switch may not have been carried out yet.
 	unfinished bool
+	// caughtUp is when it was last false. A version that had not reached its cut by then may still be handing over.
+	caughtUp moment
 }
 
 // An account is what is known of one sink.
@@ -199,7 +201,7 @@ func (l *ledger) handovers(sink int, earlier *share, next *version, grid int, mo
 			least = max(least, whole.second)
 		}
 		// A version that was still waiting for its turn has published nothing.
-		if l.unfinished && earlier.earlier != nil {
+		if before := earlier.earlier; before != nil && (l.unfinished || before.owner.closed(&l.input, before.owner.sinks[sink], l.caughtUp) < earlier.second) {
 			seconds = append(seconds, ceiling(least, grid))
 		}
 		least = max(least, l.live.closed(&l.input, old, m))

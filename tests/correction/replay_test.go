@@ -190,14 +190,32 @@ func TestAReplayThatIsCutOffInAGapStillChangesItsLookup(t *testing.T) {
 	s.write("rates.csv", "name,rate\na,10\n")
 	s.append("in/0.jsonl", "\n\n"+lines("a@12 a@21 a@31"))
 	s.do(command{verb: "run", subject: "1.sql", until: source.CaughtUp, currentLookups: true})
+	s.replayThroughCuts("", "a[0,10)=1 a[10,20)=11 a[20,30)=10")
+}
+
+func TestAReplayThatBeginsOneFilePastALookupsChangeStillMakesIt(t *testing.T) {
+	s := counting(t, withRates("")...)
+	s.write("rates.csv", "name,rate\na,1\n")
+	s.append("in/1.jsonl", lines("a@1"))
+	s.feed("1.sql", "a@1 a@11")
+	s.write("rates.csv", "name,rate\na,10\n")
+	s.append("in/0.jsonl", lines("a@12 a@21 a@31"))
+	s.append("in/1.jsonl", lines("a@2 a@13 a@31"))
+	s.do(command{verb: "run", subject: "1.sql", until: source.CaughtUp, currentLookups: true})
+	s.replayThroughCuts(timestamp(10), "a[0,10)=12 a[10,20)=21 a[20,30)=10")
+}
+
+// replayThroughCuts cuts the power at each write of a replay, and expects the same rows once that is finished and promoted.
+func (s *site) replayThroughCuts(since, rows string) {
+	s.Helper()
 	before := s.Files.(*disktest.Disk)
 	for write, cut := 0, true; cut; write++ {
 		files := before.Reboot(0, 0)
 		files.CutPowerAt(write)
 		s.Files = files
-		cut = s.try(s.Context(), reprocess("1.sql", "")) != nil
+		cut = s.try(s.Context(), reprocess("1.sql", since)) != nil
 		s.Files = files.Reboot(0, 100)
-		s.do(reprocess("1.sql", ""), promote("v2", correct.Swap))
-		s.expect("a[0,10)=1 a[10,20)=11 a[20,30)=10")
+		s.do(reprocess("1.sql", since), promote("v2", correct.Swap))
+		s.expect(rows)
 	}
 }

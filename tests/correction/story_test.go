@@ -284,7 +284,7 @@ func (s *story) keepUp() {
 func (s *story) catchUp(c command) {
 	if s.perform(c, s.read) {
 		s.noteRead()
-		s.unfinished = false
+		s.unfinished, s.caughtUp = false, s.read
 	}
 }
 
@@ -307,8 +307,11 @@ func (s *story) perform(c command, moments ...moment) bool {
 			output = s.output()
 		}
 	}
-	for {
+	for files := s.Files; ; {
 		fate, err := s.attempt(c, crashes < 2 && s.chance(60))
+		if s.Files != files {
+			output = nil // a power cut takes what an earlier kill left unsynced
+		}
 		if s.noteShown(); fate == spared {
 			return s.conclude(c, err, crashes > 0, output, moments)
 		}

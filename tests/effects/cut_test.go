@@ -194,6 +194,18 @@ func TestOneRunFinishesTheOldVersionRestatesAndGoesOn(t *testing.T) {
 	s.expect("live a[0,10)=1", "live a[10,20)=1", "live a[30,45)=1")
 }
 
+func TestACorrectionThatWaitsForItsCutOutlastsTheNextDeployment(t *testing.T) {
+	sql := func(delay, size int, filter string) string {
+		return Source(delay, "") + Effect("pay", "", windows(size, filter))
+	}
+	s := after(t, sql(0, 10, "v < 0"), 1, 21)
+	s.correct("v2", sql(0, 15, "true"))
+	s.correct("v3", sql(1, 15, "true"), "--since", "now")
+	s.Do("run v3.sql --until end")
+	s.expect()
+	s.expectListed("", "missed a[0,15)=1", "missed a[15,30)=1")
+}
+
 func TestWhatAStuckClockHasMissedIsNotSent(t *testing.T) {
 	good := paying(0, 10)
 	stuck := strings.Replace(good, "WATERMARK FOR ts AS ts", "t AS least(ts, TIMESTAMP '2026-01-01 00:00:15'), WATERMARK FOR t AS t", 1)
