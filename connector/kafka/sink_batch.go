@@ -60,11 +60,15 @@ func (b *batcher) reset(partitions, limit int) {
 	b.limit, b.held, b.sealed, b.rounds = limit, 0, b.sealed[:0], b.rounds[:0]
 }
 
+func tooLong() error {
+	return &connector.Unacceptable{Cause: fmt.Errorf("it is longer than the limit of %d MiB; write fewer or shorter values", maxRequestBytes>>20)}
+}
+
 // add copies a record's time, key, value and headers.
 func (b *batcher) add(partition int32, r *record) error {
 	o, most := &b.open[partition], recordOverhead+len(r.key)+len(r.value)+len(r.headers)
 	if most > maxRequestBytes-requestOverhead {
-		return &connector.Unacceptable{Cause: fmt.Errorf("it is longer than the limit of %d MiB; write fewer or shorter values", maxRequestBytes>>20)}
+		return tooLong()
 	}
 	if b.held+most > maxRoundBytes || o.count > 0 && batchOverhead+len(o.records)+most > b.limit {
 		b.endRound()

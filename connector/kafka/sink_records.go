@@ -135,7 +135,16 @@ func (e *recordEncoder) nextValue(b *vector.Batch, row int) ([]byte, error) {
 		return e.value(b, row)
 	}
 	if len(e.ahead) == 0 {
-		e.lines = e.values.lines.AppendRows(e.lines[:0], b.Columns[:len(e.Columns)], row, min(row+rowsAtATime, b.Len))
+		columns, to := b.Columns[:len(e.Columns)], min(row+rowsAtATime, b.Len)
+		// Writing a record that is far too long would take several times its size, only to refuse it.
+		if sumTexts(columns, row, to, func(s string) int { return len(s) }) > maxRequestBytes/longestEscape {
+			if to = row + 1; deletes(b, row) {
+				return nil, nil
+			} else if sumTexts(columns, row, to, leastAsJSON) > maxRequestBytes {
+				return nil, tooLong()
+			}
+		}
+		e.lines = e.values.lines.AppendRows(e.lines[:0], columns, row, to)
 		e.ahead = e.lines
 	}
 	line := e.ahead[:bytes.IndexByte(e.ahead, '\n')]
@@ -143,6 +152,31 @@ func (e *recordEncoder) nextValue(b *vector.Batch, row int) ([]byte, error) {
 		return nil, nil
 	}
 	return line, nil
+}
+
+const longestEscape = len(`\u0000`)
+
+// leastAsJSON returns a length that a text is sure to have as a JSON string.
+func leastAsJSON(text string) int {
+	length := len(text)
+	for i := range len(text) {
+		if c := text[i]; c < '\b' || c > '\r' && c < ' ' {
+			length += longestEscape - 1
+		}
+	}
+	return length
+}
+
+// sumTexts adds up a measure of the VARCHAR values in the rows [from, to).
+func sumTexts(columns []*vector.Vector, from, to int, measure func(string) int) (sum int) {
+	for _, v := range columns {
+		for row := from; row < to && v.Type.Kind == vector.Varchar; row++ {
+			if !v.IsNull(row) {
+				sum += measure(v.Strings[row])
+			}
+		}
+	}
+	return sum
 }
 
 // begin ends the use of the last row's records. It returns this one's usual headers, to which so many more must be appended.
