@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -51,8 +50,8 @@ def test_the_wheel_is_typed_and_its_command_is_the_engine_itself():
 def test_the_sdist_has_what_the_engine_needs_and_asks_for_go(tmp_path):
     hatchling = shutil.which("hatchling")
     subprocess.run([hatchling, "build", "--target", "sdist", "--directory", tmp_path], cwd=ROOT, check=True)
-    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as archive:
-        archive.extractall("source", filter="data")
+    Path("source").mkdir()
+    subprocess.run(["tar", "-xzf", next(tmp_path.glob("*.tar.gz")), "-C", "source"], check=True)
     (source,) = Path("source").iterdir()
     # Compiling in a new place would miss the build cache.
     listing = ["go", "list", "-deps", "-f", "{{.GoFiles}} {{.SFiles}} {{.EmbedFiles}}", "./cmd/reprise"]
