@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -78,7 +79,7 @@ func offsets(ctx context.Context, t testing.TB, list func(context.Context, ...st
 }
 
 // ReadCommitted returns the records that a read_committed consumer can see now, by partition and offset.
-// Kafka writes a transaction's markers just after it acknowledges the commit, so wait for the records that you expect.
+// Kafka writes a transaction's markers just after it acknowledges the commit, so one that is open gets a moment to end.
 func ReadCommitted(t testing.TB, topic string) []*kgo.Record {
 	t.Helper()
 	ctx, cancel := bounded()
@@ -86,7 +87,14 @@ func ReadCommitted(t testing.TB, topic string) []*kgo.Record {
 	client := Client(t, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	defer client.Close()
 	admin := kadm.NewClient(client)
-	starts, ends := offsets(ctx, t, admin.ListStartOffsets, topic), offsets(ctx, t, admin.ListCommittedOffsets, topic)
+	starts, written := offsets(ctx, t, admin.ListStartOffsets, topic), offsets(ctx, t, admin.ListEndOffsets, topic)
+	var ends map[int32]kadm.ListedOffset
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(10 * time.Millisecond) {
+		ends = offsets(ctx, t, admin.ListCommittedOffsets, topic)
+		if maps.EqualFunc(ends, written, func(end, last kadm.ListedOffset) bool { return end.Offset >= last.Offset }) || time.Now().After(deadline) {
+			break
+		}
+	}
 	unread := map[int32]kgo.Offset{}
 	for partition, end := range ends {
 		if starts[partition].Offset < end.Offset {
