@@ -19,6 +19,7 @@ import (
 	"github.com/reprise/reprise/internal/mirror"
 	"github.com/reprise/reprise/internal/shard"
 	"github.com/reprise/reprise/internal/source"
+	"github.com/reprise/reprise/internal/store"
 )
 
 // A member is one of the processes that run a pipeline with shards. While it has the head's seat, it is also the owner.
@@ -38,6 +39,8 @@ type member struct {
 	// leading ends when the head is to stop, and deposed when it may no longer even finish.
 	leading, deposed context.Context
 	finished         chan *Summary
+	// founding says that no pipeline had been defined when it joined.
+	founding bool
 }
 
 // A completion is what the head announces when its run has ended by itself.
@@ -70,12 +73,31 @@ func (p *Program) runAsMember(ctx context.Context, options RunOptions, lock io.C
 	defer group.Close()
 	defer m.node.Close()
 	defer m.config.listen(m.relay)()
-	m.config.Logger.Info("run started", "state", m.config.State, "member", m.node.Name)
+	if m.founding {
+		go m.awaitDefinition(running, p.config)
+	} else {
+		m.announce()
+	}
 	summary, err := m.serve(running)
 	if ctx.Err() == nil && running.Err() != nil {
 		return nil, context.Cause(running)
 	}
 	return summary, err
+}
+
+// announce is [runner.announce] for a member.
+func (m *member) announce() {
+	m.config.Logger.Info("run started", "state", m.config.State, "member", m.node.Name)
+}
+
+// awaitDefinition announces the run once the head has defined the pipeline.
+func (m *member) awaitDefinition(ctx context.Context, config Config) {
+	for ; ctx.Err() == nil; time.Sleep(5 * glance) {
+		if _, err := inspect(config); !errors.Is(err, store.ErrEmpty) && ctx.Err() == nil {
+			m.announce()
+			return
+		}
+	}
 }
 
 func (m *member) join(ctx context.Context, fail func(error)) (*kafka.Member, error) {

@@ -17,7 +17,7 @@ func (m *member) admit(config Config) error {
 	}
 	p := m.program
 	f, err := readState(config)
-	if errors.Is(err, store.ErrEmpty) {
+	if m.founding = errors.Is(err, store.ErrEmpty); m.founding {
 		return nil
 	} else if err != nil {
 		return err

@@ -33,6 +33,8 @@ type owner struct {
 	health     *health
 	recordings *store.Recordings
 
+	announced sync.Once
+
 	opening sync.Mutex
 	ledger  *effect.Ledger
 

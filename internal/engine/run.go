@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/endpoint"
 	"github.com/reprise/reprise/internal/source"
 	"github.com/reprise/reprise/internal/store"
@@ -125,8 +124,6 @@ func (p *Program) runAsOwner(ctx context.Context, config Config, options RunOpti
 		}
 	}
 	o.programs[o.Catalog().Live] = p
-	// The Python package waits for this message.
-	p.config.Logger.Info("run started", "state", p.config.State, "version", correct.VersionName(o.Catalog().Live))
 	if err := o.adopt(ctx, p); ctx.Err() != nil {
 		return o.summarise(false)
 	} else if err != nil {

@@ -133,7 +133,9 @@ func (r *runner) recover() error {
 		return err
 	}
 	if r.latest = history.Latest; r.latest.Number > 0 {
-		err = checkSemantics(r.latest)
+		if err = checkSemantics(r.latest); err == nil {
+			r.announce()
+		}
 	} else if r.readsServers() || r.definition.Shards > 0 {
 		// Nothing binds a pipeline that has read nothing. Defining it now lets status
 		// tell of a server that is down from the start.
@@ -267,10 +269,22 @@ func (p *Program) readsServers() bool {
 func (r *runner) define(e *view.Edition) error {
 	definition := portable(*r.definition, r.config.State)
 	stored, err := e.Version.Definition()
-	if err == nil && stored.SQL == definition.SQL && stored.Path == definition.Path && stored.Hash() == definition.Hash() {
-		return nil
+	if err != nil || stored.SQL != definition.SQL || stored.Path != definition.Path || stored.Hash() != definition.Hash() {
+		err = e.Define(definition)
 	}
-	return e.Define(definition)
+	if err == nil {
+		r.announce()
+	}
+	return err
+}
+
+// announce logs, once for a run, that other commands will now find the pipeline. The Python package waits for that.
+func (r *runner) announce() {
+	if o := r.owner; o.online {
+		o.announced.Do(func() {
+			o.config.Logger.Info("run started", "state", o.config.State, "version", correct.VersionName(o.Catalog().Live))
+		})
+	}
 }
 
 // execute runs new steps, until the reader ends or it is stopped.

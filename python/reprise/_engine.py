@@ -184,7 +184,7 @@ class Engine:
             yield from lines
 
     def await_start(self) -> None:
-        """Waits until a query has been planned, or a pipeline owns its state folder, and raises if it ends before that."""
+        """Waits until a query has been planned, or other commands can reach a pipeline, and raises if it ends before that."""
         with self._guard():
             while self._events in self._open and not self._started:
                 self._take_events()

@@ -74,7 +74,7 @@ class Pipeline:
         shards: int | None = None,
         strict: bool = True,
     ) -> "Run":
-        """Is `run` in the background. It returns once the pipeline owns its state folder; use it in a `with`."""
+        """Is `run` in the background. It returns once the other methods can reach the pipeline; use it in a `with`."""
         options = flags(until=until, lookups=lookups, on_change=on_change, accept_gap=accept_gap, adopt=adopt, shards=shards)
         return Run(self._folder.start("run", options + self._resources, self.file), strict)
 

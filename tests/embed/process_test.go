@@ -117,3 +117,33 @@ func TestTwoPipelinesLeaveNothingBehind(t *testing.T) {
 		t.Errorf("it printed %s", text)
 	}
 }
+
+// onStart is a log that calls a function when a run says that it has started.
+type onStart func()
+
+func (call onStart) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("run started")) {
+		call()
+	}
+	return len(line), nil
+}
+
+func TestARunThatHasStartedCanBeReached(t *testing.T) {
+	s := newShop(t)
+	var p *reprise.Pipeline
+	starts := 0
+	s.options.Logger = slog.New(slog.NewTextHandler(onStart(func() {
+		starts++
+		if status, err := p.Status(t.Context()); err != nil || !status.Running {
+			t.Errorf("the status at start %d is %+v: %v", starts, status, err)
+		}
+	}), nil))
+	p = s.open(sqlWith(0))
+	for windows := range 2 {
+		s.sell(windows)
+		check(t, s.catchUp(p))
+	}
+	if starts != 2 {
+		t.Errorf("two runs started %d times", starts)
+	}
+}
