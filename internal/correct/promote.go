@@ -347,15 +347,22 @@ func (p *promotion) restateInto(o *store.Outlet) error {
 	if err != nil {
 		return err
 	}
-	old := view.View(o.View).Drop(view.Common(o.View, result))
-	shapes, err := p.Shapes(old.Drop(p.Lost(o.Sink, old).Rows).Versions(), o.Sink)
+	r, err := p.wholeRound(o, result)
+	if err != nil {
+		return err
+	}
+	shapes, err := p.Shapes(r.old.Drop(p.Lost(o.Sink, r.old).Rows).Versions(), o.Sink)
+	if err != nil {
+		return err
+	}
 	for _, s := range shapes {
 		if !sameKey(s, shapes[0]) {
 			return diag.New(diag.Refused, "sink %s cannot be restated, because v%d and v%d published its history under different keys", o.Sink, shapes[0].Version, s.Version).
 				WithWay("replace it whole", p.retry(o.Sink, Swap))
 		}
 	}
-	return err
+	unsent := result.Drop(r.same.Rows())
+	return p.checkConversion(o.Sink, unsent.Drop(p.Lost(o.Sink, unsent).Rows), p.next.Shape(o.Sink))
 }
 
 // liveRate returns how many results a second a sink has lately been getting at the live edge.

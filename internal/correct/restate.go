@@ -31,20 +31,10 @@ func (b *Book) planRound(o *store.Outlet) (*round, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Rows that the version keeps are right as they were published, or as a swap to it wrote them.
-	shape, err := b.Shape(o.Writer, o.Sink)
+	r, err := b.wholeRound(o, result)
 	if err != nil {
 		return nil, err
 	}
-	swapped, err := b.As(o.Sink, result, shape)
-	if err != nil {
-		return nil, err
-	}
-	if view.Common(o.View, swapped) > view.Common(o.View, result) {
-		result = swapped
-	}
-	common := view.Common(o.View, result)
-	r := &round{same: result.Take(common), old: view.View(o.View).Drop(common), fresh: result.Drop(common)}
 	old, err := b.newSide(o.Sink, r.old, o.Writer)
 	if err != nil {
 		return nil, err
@@ -75,6 +65,27 @@ func (b *Book) planRound(o *store.Outlet) (*round, error) {
 		return b.planPart(o.Sink, r, rounded(closed, size, plan.Floor))
 	}
 	return r, b.planLast(o.Sink, r, result)
+}
+
+// wholeRound takes an outlet to its writer's result at once. Rows that the writer keeps are right
+// both as they were published and in its own columns, which are those that any change is sent in.
+func (b *Book) wholeRound(o *store.Outlet, result view.View) (*round, error) {
+	shape, err := b.Shape(o.Writer, o.Sink)
+	if err != nil {
+		return nil, err
+	}
+	sent, err := b.As(o.Sink, result, shape)
+	if err != nil {
+		return nil, err
+	}
+	held, common := view.View(o.View), int64(0)
+	for {
+		rest := held.Drop(common)
+		more := max(view.Common(rest, result.Drop(common)), view.Common(rest, sent.Drop(common)))
+		if common += more; more == 0 {
+			return &round{same: held.Take(common), old: rest, fresh: sent.Drop(common)}, nil
+		}
+	}
 }
 
 func (b *Book) planPart(sink string, r *round, cut *store.Cut) (_ *round, err error) {
