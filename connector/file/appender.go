@@ -56,6 +56,9 @@ func (a *appender) roll(part int64) error {
 	if err := a.checkEnd(); err != nil {
 		return err
 	}
+	if err := a.storeSum(a.partName(a.written.part), fileSum{rows: a.written.rows, length: a.written.length, checksum: a.written.checksum}); err != nil {
+		return err
+	}
 	a.written.part, a.written.length, a.written.checksum = part, 0, 0
 	if err := a.save(); err != nil {
 		return err

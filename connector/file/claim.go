@@ -130,6 +130,9 @@ func (s *Sink) claim(owner string) (err error) {
 		// Its parts may be links to another version's, so none can be written over.
 		err = s.remove(s.version)
 	}
+	if err == nil && s.exists(s.sumsName()) {
+		err = s.remove(s.sumsName())
+	}
 	if err != nil {
 		return err
 	}
@@ -166,7 +169,7 @@ func (p *parts) copyPart(to io.Writer, upTo cursor) error {
 		return err
 	}
 	defer part.Close()
-	checksum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	checksum := crc32.New(castagnoli)
 	length, err := io.Copy(io.MultiWriter(to, checksum), io.NewSectionReader(part, 0, upTo.length))
 	if err == nil && (length != upTo.length || checksum.Sum32() != upTo.checksum) {
 		return p.tampered(name, "has changed since it was written")

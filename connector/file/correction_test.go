@@ -156,7 +156,26 @@ func atEveryCut(t *testing.T, before *disktest.Disk, work func(*disktest.Disk) e
 			check(t, err)
 		}
 		for _, percent := range []int{0, 50, 100} {
-			after(d.Reboot(uint64(write), percent))
+			left := d.Reboot(uint64(write), percent)
+			requireSound(t, left)
+			after(left)
+			requireSound(t, left)
+		}
+	}
+}
+
+// requireSound requires that no file passes for damaged. The parts may be text or packed.
+func requireSound(t *testing.T, d *disktest.Disk) {
+	t.Helper()
+	for version := 1; version <= 2; version++ {
+		var failures []error
+		for _, s := range []*Sink{sinkOn(d, "/", asCSV), packedOn(d, 1, false)} {
+			if err := s.Check(t.Context(), testOwner, version); err != nil {
+				failures = append(failures, err)
+			}
+		}
+		if len(failures) == 2 {
+			t.Fatal(failures)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise/reprise/connector"
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/internal/disk"
 )
 
 // Inherit implements [connector.Swapper]. Until the last step the cursor says
@@ -38,24 +39,17 @@ func (s *Sink) inherit(ctx context.Context, earlier *parts, rows int64) error {
 			return err
 		}
 	}
+	if err := earlier.checkSum(earlier.partName(last), held); err != nil {
+		return err
+	}
 	if err := s.store(cursor{owner: held.owner, inheriting: true}); err != nil {
 		return err
 	}
-	if err := errors.Join(s.last.close(), s.Files.RemoveAll(s.resolve(s.partName(0)))); err != nil {
+	if err := errors.Join(s.last.close(), s.Files.RemoveAll(s.resolve(s.partName(0))), s.Files.RemoveAll(s.resolve(s.sumsName()))); err != nil {
 		return err
 	}
-	for part := range last {
-		// A finished part never changes, so both versions can have the same file.
-		err := vfs.LinkOrCopy(s.Files, earlier.resolve(earlier.partName(part)), s.resolve(s.partName(part)))
-		if errors.Is(err, fs.ErrPermission) { // some file systems refuse all links in this way
-			err = vfs.Copy(s.Files, earlier.resolve(earlier.partName(part)), s.resolve(s.partName(part)))
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	if err := s.shareParts(ctx, earlier, last); err != nil {
+		return err
 	}
 	s.written, s.rows = cursor{owner: held.owner, rows: rows, laid: rows, part: last, inherited: boundary{rows: rows}}, rows
 	s.last = s.newLastPart()
@@ -66,6 +60,33 @@ func (s *Sink) inherit(ctx context.Context, earlier *parts, rows int64) error {
 		return err
 	}
 	return s.last.save()
+}
+
+// shareParts gives this version the first parts of an earlier one, with their sums. They never change, so both can have the same files.
+func (p *parts) shareParts(ctx context.Context, earlier *parts, count int64) error {
+	sums := p.resolve(p.sumsName())
+	if err := disk.MakeFolder(p.Files, sums, fs.ModePerm); err != nil {
+		return err
+	}
+	for part := range count {
+		from, to := earlier.partName(part), p.partName(part)
+		if err := errors.Join(p.share(from, to), p.share(earlier.sumName(from), p.sumName(to)), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return disk.SyncFolder(p.Files, sums)
+}
+
+// share links or copies a file, if it is there.
+func (p *parts) share(from, to string) error {
+	err := vfs.LinkOrCopy(p.Files, p.resolve(from), p.resolve(to))
+	if errors.Is(err, fs.ErrPermission) { // some file systems refuse all links in this way
+		err = vfs.Copy(p.Files, p.resolve(from), p.resolve(to))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // toKeep returns how many of the records in an earlier version's part the open one

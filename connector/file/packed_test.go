@@ -144,6 +144,32 @@ func TestPackedInheritanceSurvivesEveryPowerCut(t *testing.T) {
 	}
 }
 
+func TestEveryByteOfEveryPartIsChecked(t *testing.T) {
+	for _, on := range []func(*disktest.Disk) *Sink{
+		func(d *disktest.Disk) *Sink { return sinkOn(d, "/", asCSV) },
+		func(d *disktest.Disk) *Sink { return packedOn(d, 1, false) },
+	} {
+		d, values := disktest.New(), awkward("row", 0, 13)
+		check(t, errors.Join(fill(t.Context(), on(d), 1, 0, values), fill(t.Context(), on(d), 2, 11, values)))
+		names, err := d.List("/out/v2")
+		if check(t, err); len(names) < 3 {
+			t.Fatalf("the parts are %q", names)
+		}
+		for _, name := range names {
+			data, err := d.ReadFile("/out/v2/" + name)
+			check(t, err)
+			for at := range data {
+				damaged, changed := d.Reboot(0, 100), bytes.Clone(data)
+				changed[at] ^= 1
+				check(t, damaged.WriteFile("/out/v2/"+name, changed))
+				if err := on(damaged).Check(t.Context(), testOwner, 2); err == nil || !strings.Contains(err.Error(), name) {
+					t.Fatalf("byte %d of %s: got %v", at, name, err)
+				}
+			}
+		}
+	}
+}
+
 func TestAChangedPackedPartIsFound(t *testing.T) {
 	const name = "/out/v1/part-000000.parquet"
 	other := func(values string) []byte {

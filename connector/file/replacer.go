@@ -2,6 +2,7 @@ package file
 
 import (
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"time"
@@ -172,7 +173,11 @@ func (r *replacer) replace() error {
 		return err
 	}
 	r.shown = r.held()
-	return disk.SyncFolder(r.Files, r.resolve(r.version))
+	if err := disk.SyncFolder(r.Files, r.resolve(r.version)); err != nil {
+		return err
+	}
+	c := r.written
+	return r.storeSum(r.partName(c.part), fileSum{rows: c.rows, length: c.length + int64(len(end)), checksum: crc32.Update(c.checksum, castagnoli, end), packed: r.shown})
 }
 
 func (r *replacer) checkEnd() error {

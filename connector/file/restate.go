@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"hash/crc32"
 	"io/fs"
 	"path"
 	"slices"
@@ -20,7 +21,7 @@ func (s *Sink) Restate(_ context.Context, changes connector.Changes, after conne
 		return err
 	}
 	if err = s.last.save(); err == nil && rows != nil {
-		err = s.writeRestatement(writing, rows)
+		err = s.writeRestatement(writing, rows, after)
 	}
 	if err == nil {
 		s.written.rows = after.Rows
@@ -51,7 +52,7 @@ func (s *SinkConfig) restatementRows(fields []vector.Field, changes connector.Ch
 	return rows
 }
 
-func (s *Sink) writeRestatement(writing Writing, rows *vector.Batch) error {
+func (s *Sink) writeRestatement(writing Writing, rows *vector.Batch, after connector.Cursor) error {
 	name := s.restatementName(s.written.rows)
 	data, err := writing.whole(rows)
 	if err == nil {
@@ -60,10 +61,13 @@ func (s *Sink) writeRestatement(writing Writing, rows *vector.Batch) error {
 	if err == nil {
 		err = s.describe(path.Dir(name), writing.Output)
 	}
+	if err == nil {
+		err = disk.Replace(s.Files, s.resolve(name), data)
+	}
 	if err != nil {
 		return err
 	}
-	return disk.Replace(s.Files, s.resolve(name), data)
+	return s.storeSum(name, fileSum{rows: after.Rows, length: int64(len(data)), checksum: crc32.Checksum(data, castagnoli)})
 }
 
 // restatementColumns keeps the query's names. Any other that is taken gets an

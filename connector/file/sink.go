@@ -120,7 +120,7 @@ func (s *Sink) extend(file disk.File, pieces ...[]byte) error {
 	offset := s.written.length
 	for _, piece := range pieces {
 		s.written.length += int64(len(piece))
-		s.written.checksum = crc32.Update(s.written.checksum, crc32.MakeTable(crc32.Castagnoli), piece)
+		s.written.checksum = crc32.Update(s.written.checksum, castagnoli, piece)
 	}
 	return s.spool.Append(file, offset, pieces...)
 }

@@ -103,7 +103,7 @@ func (p *parts) drop(owner string) (err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
 	// The cursor goes last, since it is what lets a second attempt finish.
-	for _, name := range []string{p.version, p.stagedName(), p.lockName(), p.cursorName()} {
+	for _, name := range []string{p.version, p.sumsName(), p.stagedName(), p.lockName(), p.cursorName()} {
 		if err := p.remove(name); err != nil {
 			return err
 		}
@@ -111,11 +111,11 @@ func (p *parts) drop(owner string) (err error) {
 	return nil
 }
 
-// Vet implements [connector.Vetter].
-func (s *Sink) Vet(_ context.Context, t connector.Takeover) error {
+// Vet implements [connector.Vetter]. A folder that is to be shown again is read through.
+func (s *Sink) Vet(ctx context.Context, t connector.Takeover) error {
 	err := s.checkShown(t.Owner)
-	if next := s.beside(t.Version); err == nil && s.exists(next.version) {
-		_, err = next.loadCursor(t.Owner)
+	if err == nil {
+		err = s.beside(t.Version).checkAll(ctx, t.Owner)
 	}
 	if err == nil && t.Inherit {
 		_, err = s.beside(t.Shown).loadLegacy(t.Owner)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/connector"
+	"github.com/reprise/reprise/connector/file"
 	"github.com/reprise/reprise/connector/kafka"
 	"github.com/reprise/reprise/internal/correct"
 	"github.com/reprise/reprise/internal/diag"
@@ -102,7 +103,39 @@ func (f *folder) verify(ctx context.Context, version string) (_ *Verification, e
 		}
 		result.Sinks[spec.Name] = sink
 	}
+	if err := f.checkFileSinks(ctx, p, e.Number); err != nil {
+		return nil, err
+	}
 	return result, nil
+}
+
+// checkFileSinks reads every version's folder of each file sink through. The program is that of one version.
+func (f *folder) checkFileSinks(ctx context.Context, p *Program, version int) (err error) {
+	programs := map[int]*Program{version: p}
+	for _, o := range f.Catalog().Outlets {
+		if o.Effect || f.Catalog().Entry(o.Writer).Role == store.Dropped {
+			continue
+		}
+		if programs[o.Writer] == nil {
+			if programs[o.Writer], err = f.compileVersion(o.Writer, []*Program{p}); err != nil {
+				f.config.Notify(fmt.Sprintf("sink %s of %s is not checked: %s", o.Sink, correct.VersionName(o.Writer), p.redact(err)))
+				continue
+			}
+		}
+		if programs[o.Writer].sink(o.Sink).Path == nil {
+			continue
+		}
+		target, err := f.target(programs[o.Writer], o, nil)
+		if err != nil {
+			return err
+		}
+		if sink, local := target.Sink.(*file.Sink); local {
+			if err := sink.Check(ctx, f.store.Writer(o.Sink).Owner, o.Number); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (f *folder) checkFiles(ctx context.Context) (*store.Checked, error) {

@@ -151,8 +151,16 @@ func (c *checker) expectHistory(v *Version) error {
 			return err
 		}
 		for _, table := range checkpoint.tables {
-			if path := v.packPath(table.pack); c.packs[path] == nil {
-				c.packs[path] = v.unusable(checkpoint.Step.Number, disk.Unreadable(path, disk.ErrDamaged))
+			path := v.packPath(table.pack)
+			if c.packs[path] != nil {
+				continue
+			}
+			c.packs[path] = v.unusable(checkpoint.Step.Number, disk.Unreadable(path, disk.ErrDamaged))
+			// The owner removes a manifest before its packs.
+			if _, missing := c.files.Stat(path); missing != nil {
+				if _, removed := c.files.Stat(v.manifestPath(checkpoint.Step.Number)); removed == nil {
+					return v.unusable(checkpoint.Step.Number, disk.Unreadable(path, missing))
+				}
 			}
 		}
 	}

@@ -169,11 +169,15 @@ func (s specimen) damageAll(t *testing.T, kinds ...string) {
 		}
 		seen[kind]++
 		for i, at := range places(data) {
-			if strings.HasPrefix(name, engine.DefaultState) && (thorough || seen[kind] == 1) {
+			if thorough || seen[kind] == 1 || strings.Contains(kind, "/part-") && i == 1 {
 				proof, err := engine.Verify(t.Context(), s.with(t, name, flipped(data, at)).Config, "")
 				// A seal that is damaged has not sealed anything, so it is named but stops nothing.
 				torn := err == nil && endsInSeal(data) && at >= len(data)-disk.HeaderSize && slices.Contains(proof.Torn, filepath.Join(s.folder, name))
-				if !torn && (err == nil || !strings.Contains(err.Error(), name+" is damaged")) {
+				named := name
+				if strings.HasPrefix(name, engine.DefaultState) {
+					named += " is damaged"
+				}
+				if !torn && (err == nil || !strings.Contains(err.Error(), named)) {
 					t.Errorf("byte %d of %d in %s: verify returned %v", at, len(data), name, err)
 				}
 			}
@@ -204,7 +208,7 @@ func TestEveryKindOfFile(t *testing.T) {
 			versions/v*/definition versions/v*/origin versions/v*/timeline versions/v*/reported versions/v*/cursor-*
 			versions/v*/journal/*.log versions/v*/output-*/*.log versions/v*/restated-*/*.log versions/v*/answers/*.log
 			versions/v*/rejected/*.log versions/v*/refused-*/*.log versions/v*/checkpoints/*.manifest versions/v*/checkpoints/*.pack
-			*/.v*.cursor */v*/part-*.csv */v*/part-*.jsonl */v*/part-*.avro`)...)
+			*/.v*.cursor */.v*.sums/part-*.sum */.v*.sums/restate-*.sum */v*/corrections/restate-*.csv */v*/part-*.csv */v*/part-*.jsonl */v*/part-*.avro`)...)
 	})
 	t.Run("is refused when newer", func(t *testing.T) {
 		t.Parallel()
@@ -219,6 +223,25 @@ func TestEveryKindOfFile(t *testing.T) {
 func TestFilesPastTheHorizonAreNamedWhenDamaged(t *testing.T) {
 	t.Parallel()
 	newSpecimen(t, aged(t, disktest.New()), agedCommands()).damageAll(t, "adoption", "versions/v*/output-*/compacted-*/*.log")
+}
+
+func TestARollbackDoesNotShowDamagedParts(t *testing.T) {
+	t.Parallel()
+	const name = "out/running/v1/part-000000.csv"
+	s := killedMarket(t)
+	e := s.with(t, name, flipped(s.copy().contents(t, "out")[name], 40))
+	_, err := e.witnessed(t).attempt(t, rollbackCommand)
+	requireError(t, err, diag.Refused, name+" has changed since it was written")
+}
+
+func TestVerifyNamesAMissingPackOfAnyVersion(t *testing.T) {
+	t.Parallel()
+	e := killedMarket(t).copy()
+	packs := slices.DeleteFunc(slices.Sorted(maps.Keys(e.contents(t, engine.DefaultState+"/versions/v3"))), func(name string) bool { return filepath.Ext(name) != ".pack" })
+	newest := packs[len(packs)-1]
+	must(t, e.Files.Remove(filepath.Join(e.folder, newest)))
+	_, err := engine.Verify(t.Context(), e.Config, "")
+	requireError(t, err, diag.Failed, newest)
 }
 
 func TestDamageInSpilledStateIsNeverUsed(t *testing.T) {
