@@ -20,24 +20,13 @@ type limit struct {
 
 type trials map[string]func(site)
 
-var local = slices.Concat(sqlLimits, functionLimits, runLimits, fileLimits, textLimits, parquetLimits, avroLimits, protobufLimits, requestLimits)
+var local = slices.Concat(sqlLimits, functionLimits, runLimits, fileLimits, textLimits, parquetLimits, avroLimits, protobufLimits, requestLimits, embeddedLimits)
 
 // onServers is the rows whose trials have the build tag "servers".
 var onServers = []string{
 	"a batch that is read", "a record that is written", "a registry's answer", "other schemas that",
 	"the name of a sink's table", "columns; columns in the key", "a key's value", "a file once decompressed",
 }
-
-// neverRefused is the rows that say how much Reprise samples, shows, keeps or waits. No input is past them.
-var neverRefused = []string{
-	"rows that are tried", "the search for a JSON key", "input that is read whole", "the sample of larger input", "the sample of a topic",
-	"a replay with no `--rate`", "the memory of a diff", "the wait for a server", "rows, and bad rows, shown", "statements in the shell's history",
-	"a value in a row that differs", "rows set aside, effects of a kind", "columns shown before", "rows in `diff --html`", "buckets in a timeline",
-	"a sink's differences on disk", "diffs kept", "samples of throughput", "a preview's life", "the age of the status", "a scrape's wait", "a source's `notes`",
-}
-
-// onlyInGo is the rows that a program's own code can pass, and the binary cannot.
-var onlyInGo = []string{"a function's name", "timers that one key's", "a record of your own source", "the cursor that your own sink"}
 
 func TestInputPastEachLimitIsRefused(t *testing.T) { try(t, local) }
 
@@ -60,7 +49,7 @@ func TestEachLimitInTheManualHasATrial(t *testing.T) {
 			tried[what] = true
 		}
 	}
-	for _, what := range slices.Concat(onServers, neverRefused, onlyInGo) {
+	for _, what := range onServers {
 		tried[rowOf(t, rows, limit{what: what})] = true
 	}
 	for what := range rows {

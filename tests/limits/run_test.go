@@ -2,6 +2,7 @@ package limits
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 )
@@ -106,6 +107,20 @@ func TestAFloodOfBadRowsIsKept(t *testing.T) {
 	s.write("p.sql", source("id BIGINT", "format = 'csv'"), sink(everything))
 	s.run(setAside, "800,000 rows set aside")
 	s.holds(strings.Repeat("1 ", good) + "1")
+}
+
+func TestInputThatIsSampledFits(t *testing.T) {
+	t.Parallel()
+	const line = `{"id":1,"note":"a text that is as long as many are"}` + "\n"
+	s := newSite(t)
+	for _, size := range []int{63 * mib, 65 * mib} {
+		s.write("t.jsonl", strings.Repeat(line, size/len(line)))
+		s.exits(done, "", "init", "t.jsonl")
+		if got := s.query(done, "", "SELECT sum(id) AS n FROM 't.jsonl'"); got != fmt.Sprintf("n\n%d\n", size/len(line)) {
+			t.Errorf("the sum over %d bytes is %s", size, got)
+		}
+		s.must(os.RemoveAll(s.path("t.sql")))
+	}
 }
 
 func TestShortRecordsFitAWideSource(t *testing.T) {

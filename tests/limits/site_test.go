@@ -28,9 +28,10 @@ type site struct {
 	*testing.T
 	folder   string
 	capBytes int
+	program  string
 }
 
-func newSite(t *testing.T) site { return site{t, t.TempDir(), capBytes} }
+func newSite(t *testing.T) site { return site{t, t.TempDir(), capBytes, servers.Binary(t)} }
 
 func (s site) must(err error) {
 	s.Helper()
@@ -70,7 +71,7 @@ func (s site) write(name string, parts ...any) {
 
 func (s site) command(arguments ...string) *exec.Cmd {
 	capped := fmt.Sprintf(`ulimit -d %d && ulimit -t %d && exec "$@"`, s.capBytes/kib, capSeconds)
-	command := exec.CommandContext(s.Context(), "sh", append([]string{"-c", capped, "sh", servers.Binary(s)}, arguments...)...)
+	command := exec.CommandContext(s.Context(), "sh", append([]string{"-c", capped, "sh", s.program}, arguments...)...)
 	// Buffers and the collector's threads grow with the cores, which are therefore the same everywhere.
 	command.Dir, command.Env = s.folder, append(os.Environ(), "GOMAXPROCS=2", "GOGC=", "GOMEMLIMIT=")
 	return command
