@@ -22,7 +22,7 @@ TEST := test $(TAGS) -count=1 -p 3 -vet=off
 PACKAGES := go list -tags servers ./... | grep -v /tests/endurance
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build dist dist-check test test-on-servers test-python soak endurance race lint lint-go lint-python bench bench-peers compiler
+.PHONY: build dist dist-check manual-check test test-on-servers test-python soak endurance race lint lint-go lint-python bench bench-peers compiler
 
 build:
 	CGO_ENABLED=0 go build -o bin/reprise ./cmd/reprise
@@ -34,6 +34,10 @@ dist:
 # With these flags, what dist has compiled serves again. For example: make dist-check ARGS='-run Floats'
 dist-check: dist
 	CGO_ENABLED=0 go test -trimpath -gcflags=all=-dwarf=false -tags dist -count=1 -timeout 1h ./tests/dist $(ARGS)
+
+# The manual's commands that are too slow for each change. For example: make manual-check ARGS='-run Machine'
+manual-check:
+	CGO_ENABLED=0 go test -tags dist -count=1 -timeout 1h ./tests/manual -run 'CommandsIn' $(ARGS)
 
 # The browser is installed first, since apt takes one caller at a time and tests run side by side.
 test: compiler

@@ -84,18 +84,23 @@ install_avro() {
   fetch_jars "$avro_jars" org.apache.avro:avro:$avro_version org.xerial.snappy:snappy-java:1.1.10.7 com.github.luben:zstd-jni:1.5.7-17 org.slf4j:slf4j-nop:2.0.13
 }
 
+# fetch_from_conda FOLDER PACKAGE=VERSION...
+fetch_from_conda() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || { echo "$2 is fetched from conda-forge, which needs micromamba" && return 1; }
+  "$conda" create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+}
+
 install_seaweedfs() {
-  local work conda
+  local work
   [[ ! -x $weed ]] || return 0
   has weed && weed=$(command -v weed) && return
-  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-    fail "the S3 server is fetched from conda-forge; install micromamba, or put SeaweedFS's weed on the PATH"
   echo "Fetching SeaweedFS into $weed."
   mkdir -p "${weed%/*}"
   work=$(mktemp -d "$weed.XXXXXX")
-  "$conda" create --yes --quiet --prefix "$work/env" --override-channels --channel conda-forge "seaweedfs=$seaweedfs_version" && mv "$work/env/bin/weed" "$weed" || true
+  fetch_from_conda "$work/env" "seaweedfs=$seaweedfs_version" && mv "$work/env/bin/weed" "$weed" || true
   rm -rf "$work"
-  [[ -x $weed ]] || fail "SeaweedFS could not be fetched; check that conda-forge can be reached"
+  [[ -x $weed ]] || fail "SeaweedFS could not be fetched; check that conda-forge can be reached, or put its weed on the PATH"
 }
 
 # Prints the browser's path.

@@ -40,9 +40,9 @@ var (
 	outsideWords = regexp.MustCompile(`\bsudo\b|[\s=>](/(etc|var|srv|usr|opt|tmp)\b|~)`)
 )
 
-// shellStep runs a block's commands, but for those that are exempt.
+// shellStep runs a block's commands, but for those that run elsewhere.
 func shellStep(t *testing.T, b block) (step, error) {
-	script, err := withoutExempt(t, b.text)
+	script, err := forThePage(t, b.text)
 	switch {
 	case err != nil:
 	case hidesFailure.MatchString(script):

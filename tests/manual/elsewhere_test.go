@@ -14,56 +14,59 @@ import (
 	"github.com/reprise/reprise/tests/servers"
 )
 
-// exemptions are the commands that cannot run in a test. checkExempt still looks at them.
-var exemptions = []struct {
+// A place is where a command runs.
+type place int
+
+const (
+	itsPage place = iota
+	// itself is for a command that is a whole suite of tests, or that one of those runs first.
+	itself
+	// `make manual-check` has these two.
+	aClone
+	aMachine
+)
+
+// places are those of the commands that their page's shell cannot run. The first that matches counts.
+var places = []struct {
 	command *regexp.Regexp
-	block   bool // the other commands of its block are exempt too
-	reason  string
+	block   bool // the other commands of its block go with it
+	place
 }{
-	{regexp.MustCompile(`^make `), false, "it builds, tests or measures the project, which is what runs this test"},
-	{regexp.MustCompile(`^go (test|run) `), false, "it runs other tests, benchmarks or a browser"},
-	{regexp.MustCompile(`^CGO_ENABLED=0 go install `), false, "it writes to the user's Go folder; this test builds the same package"},
-	{regexp.MustCompile(`^pip install `), false, "it writes to the user's Python; make test-python builds and installs the same wheel"},
-	{regexp.MustCompile(`^(export \$\()?scripts/services `), false, "it starts or stops the servers that the tests are using"},
-	{regexp.MustCompile(`^systemctl `), true, "it needs root, and changes the machine"},
-	{regexp.MustCompile(`^kubectl `), true, "it needs a cluster"},
+	{regexp.MustCompile(`^make (test|test-python|race|lint|soak|endurance|dist|dist-check|manual-check)\b|^go (-C oracle )?test \./\.\.\.$`), false, itself},
+	{regexp.MustCompile(`^(make|go (test|run|-C)|CGO_ENABLED=0 go install|pip) `), false, aClone},
+	{regexp.MustCompile(`^(export \$\()?scripts/(services|python) `), false, aClone},
+	{regexp.MustCompile(`^(systemctl|sudo|kubectl) `), true, aMachine},
+	{regexp.MustCompile(`reprise completion \w+(\)| \|)`), false, aMachine},
+}
+
+// placeOf returns the place of a command, given the block that it is in, if any.
+func placeOf(command, block string) place {
+	for _, p := range places {
+		if p.command.MatchString(command) || p.block && slices.ContainsFunc(strings.Split(block, "\n"), p.command.MatchString) {
+			return p.place
+		}
+	}
+	return itsPage
 }
 
 // drawings are the pages whose blocks with no language are not examples.
 var drawings = map[string]string{"docs/architecture.md": "they are a diagram and lists of files"}
 
-func TestEveryExemptionIsNeeded(t *testing.T) {
+func TestEveryDrawingIsThere(t *testing.T) {
 	t.Parallel()
-	var lines []string
-	drawn := map[string]bool{}
 	for _, p := range manual(t) {
-		for _, b := range p.blocks {
-			lines, drawn[p.path] = append(lines, strings.Split(b.text, "\n")...), drawn[p.path] || b.language == ""
-		}
-	}
-	for _, e := range exemptions {
-		if !slices.ContainsFunc(lines, e.command.MatchString) {
-			t.Errorf("no page has %s, which is exempt because %s", e.command, e.reason)
-		}
-	}
-	for path := range drawings {
-		if !drawn[path] {
-			t.Errorf("%s has no drawing", path)
+		if drawings[p.path] != "" && !slices.ContainsFunc(p.blocks, func(b block) bool { return b.language == "" }) {
+			t.Errorf("%s has no drawing", p.path)
 		}
 	}
 }
 
-// withoutExempt checks a script's exempt commands, and returns the others.
-func withoutExempt(t *testing.T, script string) (rest string, err error) {
-	lines := slices.Collect(strings.Lines(script))
-	for _, line := range lines {
-		exempt := false
-		for _, e := range exemptions {
-			exempt = exempt || e.command.MatchString(line) || e.block && slices.ContainsFunc(lines, e.command.MatchString)
-		}
-		if !exempt {
+// forThePage returns the commands of a script that its page's shell runs, and checks the names in the others.
+func forThePage(t *testing.T, script string) (rest string, err error) {
+	for line := range strings.Lines(script) {
+		if placeOf(line, script) == itsPage {
 			rest += line
-		} else if fault := checkExempt(t, line); fault != nil {
+		} else if fault := checkNames(t, line); fault != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", strings.TrimSpace(line), fault))
 		}
 	}
@@ -87,8 +90,8 @@ var (
 	innerCommand = regexp.MustCompile(`(?:^sudo -u \w+| --) reprise ([^#]*)`)
 )
 
-// checkExempt checks a command's syntax, that what it names is there, and that reprise takes what it is given.
-func checkExempt(t *testing.T, line string) error {
+// checkNames checks a command's syntax, that what it names is there, and that reprise takes what it is given.
+func checkNames(t *testing.T, line string) error {
 	if said, err := exec.CommandContext(t.Context(), "bash", "-n", "-c", line).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, said)
 	}
