@@ -22,7 +22,7 @@ func TestCommandsInAMachine(t *testing.T) {
 	output(t, exec.CommandContext(t.Context(), "mkfs.ext4", "-q", "-d", folder, disk, "512M"))
 
 	const boot = `root=/dev/vda rw quiet console=ttyS0 panic=-1 systemd.wants=multi-user.target systemd.mask=serial-getty@ttyS0.service ` +
-		`systemd.run_success_action=poweroff-force systemd.run_failure_action=poweroff-force ` +
+		`systemd.run_success_action=poweroff-immediate systemd.run_failure_action=poweroff-immediate ` +
 		`systemd.run="/bin/sh -c 'mount /dev/vdb /mnt && cd /mnt && bash run.sh >/dev/ttyS0 2>&1'"`
 	// The pod asks for two cores and 3 GiB.
 	said := output(t, exec.CommandContext(t.Context(), "qemu-system-x86_64", "-cpu", "max", "-smp", "2", "-m", "5G",

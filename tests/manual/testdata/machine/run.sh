@@ -33,7 +33,7 @@ await reprise bash -c "$(typed 'completion bash'); complete -p reprise"
 cp -R shop /srv/shop
 enter '^(useradd|chown|install|echo|systemctl) '
 await 'north' cat /srv/shop/out/revenue/current/part-000000.csv
-await 'running' enter '^sudo '
+await '[(]running' enter '^sudo '
 systemctl kill --signal KILL reprise
 await '^1$' systemctl show --value --property NRestarts reprise
 await 200 curl --silent --write-out '%{http_code}' localhost:7737/readyz
