@@ -20,6 +20,7 @@ const maxFailures = 8
 // scanLines finds the records, and the tokens of each, a group of lines at a time.
 func (d *decoder) scanLines() {
 	d.routes.lessons, d.out.Lines = chunkLessons, 0
+	d.walker.chunks++
 	for start := 0; start < len(d.text); {
 		first := len(d.out.Records)
 		lines, end := d.splitLines(start)

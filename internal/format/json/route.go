@@ -54,6 +54,7 @@ type fork struct {
 	rank    int    // above that of the forks that lead here, unless they also follow it
 	index   int    // among the routes' forks
 	waiting []cursor
+	post    *signpost // see [fork.signpost]
 }
 
 // A gap is fixed text, and perhaps a scalar after it. The text takes in a
@@ -197,7 +198,7 @@ func (d *decoder) link(from *fork, start, end int, last gap) bool {
 			if at = len(from.gaps); at == maxChoices {
 				return false
 			}
-			from.gaps = append(from.gaps, r.newGap(text, start, last))
+			from.gaps, from.post = append(from.gaps, r.newGap(text, start, last)), nil
 		}
 		g := from.gaps[at]
 		start += g.length

@@ -12,10 +12,12 @@ type cursor struct{ pos, row int32 }
 // a gap in one short loop, in which none waits for another and few branches are in
 // doubt, however the lines differ.
 type walker struct {
-	pending []uint64   // a bit for each fork at which lines are waiting
-	spare   [][]cursor // empty, each with room for a group
-	strays  []int32    // the rows that have left the routes
-	effort  int        // how many more times a line may try a gap
+	pending []uint64                      // a bit for each fork at which lines are waiting
+	spare   [][]cursor                    // empty, each with room for a group
+	strays  []int32                       // the rows that have left the routes
+	effort  int                           // how many more times a line may try a gap
+	chunks  int                           // that have been begun
+	ways    [groupLines + blockSize]uint8 // see [signpost.sort]
 }
 
 const (
@@ -83,14 +85,18 @@ func (w *walker) send(lines []cursor, to *fork) {
 func (d *decoder) cross(f *fork) {
 	w, lines := &d.walker, f.waiting
 	f.waiting = nil
-	for i := 0; i < len(f.gaps) && len(lines) > 0 && w.effort > 0; i++ {
-		g, tried := f.gaps[i], len(lines)
+	gaps := f.gaps
+	if p := f.signpost(w.chunks); p != nil && w.effort > 0 {
+		lines, gaps = d.direct(p, lines), p.rest
+	}
+	for i := 0; i < len(gaps) && len(lines) > 0 && w.effort > 0; i++ {
+		g, tried := gaps[i], len(lines)
 		through, others := d.pass(g, lines, w.newList())
 		w.send(through, g.next)
 		lines, w.effort = others, w.effort-tried-loopEffort
 		g.taken, g.usual = g.taken/2+len(through), len(others) <= tried/16
-		if i > 0 && g.taken > f.gaps[i-1].taken {
-			f.gaps[i-1], f.gaps[i] = g, f.gaps[i-1]
+		if i > 0 && g.taken > gaps[i-1].taken {
+			gaps[i-1], gaps[i] = g, gaps[i-1]
 		}
 	}
 	for _, line := range lines {
