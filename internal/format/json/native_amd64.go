@@ -18,6 +18,18 @@ func sift(next *gap, data buffer, lines, others []cursor, advance int) (count in
 //go:noescape
 func passStrings(next *gap, data buffer, lines, others []cursor, tokens []token) (count int)
 
+// escapeClasses has bits for the low half of a byte, and then for its high half. If the two share
+// one of the lower four, the byte may follow a backslash. If they share a higher one, it is a hexadecimal digit.
+var escapeClasses = func() (halves [2][16]byte) {
+	for bit, class := range []string{`"/`, `\`, "bfn", "rtu", "0123456789", "ABCDEFabcdef"} {
+		for _, c := range []byte(class) {
+			halves[0][c%16] |= 1 << bit
+			halves[1][c/16] |= 1 << bit
+		}
+	}
+	return halves
+}()
+
 // passNumbers is passStrings for numbers.
 //
 //go:noescape

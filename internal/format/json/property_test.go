@@ -280,22 +280,6 @@ func TestDecimalsMatchText(t *testing.T) {
 	}
 }
 
-func TestValidUTF8(t *testing.T) {
-	edges := []byte{0, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xe1}
-	for pair := range 1 << 16 {
-		for _, third := range edges {
-			for _, fourth := range edges[1:3] {
-				b := []byte{'a', byte(pair >> 8), byte(pair), third, fourth}
-				for n := 3; n <= len(b); n++ {
-					if validUTF8(b[:n]) != utf8.Valid(b[:n]) {
-						t.Fatalf("%x is valid: %t", b[:n], utf8.Valid(b[:n]))
-					}
-				}
-			}
-		}
-	}
-}
-
 // Strings are checked together, so one must not complete or spoil its neighbour.
 func TestStringsAreValidAlone(t *testing.T) {
 	r := rand.New(rand.NewPCG(21, 22))

@@ -184,12 +184,13 @@ done:
 	RET
 
 // func passStrings(next *gap, data buffer, lines, others []cursor, tokens []token) (count int)
-TEXT ·passStrings(SB), NOSPLIT, $16-96
+TEXT ·passStrings(SB), NOSPLIT, $24-96
 	// In a shared library, naming a global overwrites START.
-	LEAQ ·unescaped(SB), AX
-	MOVQ AX, letters-8(SP)
-	LEAQ ·hexValues(SB), AX
-	MOVQ AX, digits-16(SP)
+	VBROADCASTI128 ·escapeClasses+0(SB), Y6
+	VBROADCASTI128 ·escapeClasses+16(SB), Y7
+	SPLAT(0x0f, X8, Y8)
+	SPLAT(0x75, X9, Y9) // u
+	SPLAT(0x70, X10, Y10)
 	PREPARE_STOPS
 	MOVQ next+0(FP), AX
 	MOVQ data_base+8(FP), BYTES
@@ -198,6 +199,7 @@ TEXT ·passStrings(SB), NOSPLIT, $16-96
 	MOVQ others_base+40(FP), OTHERS
 	MOVQ tokens_base+64(FP), TOKENS
 	BEGIN
+	MOVQ START, start-8(SP)
 	PCALIGN $64
 
 line:
@@ -212,6 +214,8 @@ string:
 	ADDL    AX, END
 	CMPB    (VALUES)(END*1), $'"'
 	JNE     unfinished
+
+closed:
 	KEEP(1)
 
 done:
@@ -222,32 +226,69 @@ done:
 	RET
 
 unfinished:
-	CMPL    AX, $32
-	JEQ     string
-	CMPB    (VALUES)(END*1), $'\\'
-	JNE     other
-	MOVBLZX 1(VALUES)(END*1), AX
-	ADDL    $2, END
-	MOVQ    letters-8(SP), CX
-	CMPB    (CX)(AX*1), $0
-	JNE     string
-	CMPL    AX, $'u'
-	JNE     other
+	CMPL AX, $32
+	JEQ  string
 
-	// A byte that is not a hexadecimal digit has a negative value.
-	MOVQ digits-16(SP), CX
+	// A block's escapes are checked all at once, since which comes next is hard to predict.
+escapes:
+	VMOVDQU   (VALUES)(END*1), Y0
+	VPCMPEQB  Y0, Y5, Y1
+	VPMOVMSKB Y1, CX
 
-#define HEX(offset) \
-	MOVBLZX offset(VALUES)(END*1), AX \
-	CMPB    (CX)(AX*1), $0            \
-	JLT     other
+	// In a run of backslashes every second one is escaped. The subtraction carries through
+	// each run, and so tells those that start at an even place from the rest.
+	LEAL (CX)(CX*1), START
+	ORL  $0xaaaaaaaa, START
+	SUBL CX, START
+	XORL $0xaaaaaaaa, START
+	XORL CX, START          // the bytes that are escaped
+	ORL  START, CX
+	MOVL CX, passed-16(SP)
 
-	HEX(0)
-	HEX(1)
-	HEX(2)
-	HEX(3)
-	ADDL $4, END
-	JMP  string
+	VPSRLW    $4, Y0, Y1
+	VPAND     Y8, Y1, Y1
+	VPSHUFB   Y1, Y7, Y1
+	VPSHUFB   Y0, Y6, Y2
+	VPAND     Y1, Y2, Y2
+	VPCMPEQB  Y0, Y9, Y1
+	VPMOVMSKB Y1, CX
+	ANDL      START, CX
+	IMUL3L    $0x1e, CX, CX // the four bytes after each \u
+	VPADDUSB  Y2, Y10, Y1
+	VPMOVMSKB Y1, AX
+	ANDNL     CX, AX, CX
+	VPSLLW    $4, Y2, Y2
+	VPADDUSB  Y2, Y10, Y2
+	VPMOVMSKB Y2, AX
+	ANDNL     START, AX, AX
+	ORL       AX, CX        // the bytes that are wrong
+
+	MOVL   START, escaped-24(SP)
+	STOPS(AX)
+	MOVL   passed-16(SP), START
+	ANDNL  AX, START, AX
+	MOVQ   start-8(SP), START
+	JZ     unclosed
+	MOVL   CX, wrong-16(SP)
+	BLSMSKL AX, CX
+	TESTL  CX, wrong-16(SP)
+	JNZ    other
+	TZCNTL AX, AX
+	ADDL   AX, END
+	CMPB   (VALUES)(END*1), $'"'
+	JEQ    closed
+	JMP    other
+
+	// The next block begins at the first escape that could go on past this one, or else at its last byte.
+unclosed:
+	TESTL CX, CX
+	JNZ   other
+	MOVL  escaped-24(SP), AX
+	SHRL  $28, AX
+	ORL   $16, AX
+	TZCNTL AX, AX
+	LEAL  27(END)(AX*1), END
+	JMP   string
 
 // func passNumbers(next *gap, data buffer, lines, others []cursor, tokens []token) (count int)
 TEXT ·passNumbers(SB), NOSPLIT, $0-96

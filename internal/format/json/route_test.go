@@ -78,6 +78,48 @@ func TestShortcutAfterAnyChangeOfOneByte(t *testing.T) {
 	}
 }
 
+// Escapes are checked a block at a time, so each run of them is tried at every place in one.
+func TestShortcutOnEscapesAnywhere(t *testing.T) {
+	sound := []string{`\\`, `\\`, `\"`, `\/`, `\b`, `\f`, `\n`, `\r`, `\t`, `\u00e9`, `\uABcF`, `\ud83c\udf81`, "u", "é", "xyz"}
+	r, both := rand.New(rand.NewPCG(25, 26)), newTwins(mixedColumns)
+	both.compare(t, `{"s":"","x":""}`+"\n")
+	for range scaled(20000, 2000) {
+		text := pick(r, "", `\n`) + strings.Repeat("x", r.IntN(40))
+		for range r.IntN(24) {
+			text += pick(r, sound...)
+		}
+		if both.compare(t, `{"s":"`+text+`","x":"\t"}`+"\n"); !both.tookShortcut() {
+			t.Fatalf("%s did not take the shortcut", text)
+		}
+		// The key x is not wanted, so only the scan can find a fault in its value.
+		at := r.IntN(len(text) + 1)
+		both.compare(t, `{"s":"","x":"`+text[:at]+pick(r, `\`, `\u`, `"`, "g", "G", ":", "\t", "\n", "\xe2", "")+text[min(at+r.IntN(2), len(text)):]+`"}`+"\n")
+	}
+}
+
+func TestShuffledKeysFollowSignposts(t *testing.T) {
+	r, both := rand.New(rand.NewPCG(27, 28)), newTwins(mixedColumns)
+	members := []string{`"n":%d`, `"d":%d.5`, `"s":"%d"`, `"user_name":"%d"`, `"user_id":%d`, `"tags":[%d]`, `"weight":%d`, `"country":"%d"`}
+	for chunk := range 30 {
+		var data strings.Builder
+		for row := range 300 {
+			var chosen []string
+			for _, i := range r.Perm(len(members))[r.IntN(2):] {
+				chosen = append(chosen, fmt.Sprintf(members[i], row))
+			}
+			line := compact(chosen)
+			if at := r.IntN(len(line) - 1); chunk > 20 && row%10 == 0 {
+				line = line[:at] + line[at+1:]
+			}
+			data.WriteString(line)
+		}
+		both.compare(t, data.String())
+		if post := both.quick.routes.start.after.post; chunk == 20 && (post == nil || len(post.gaps) < len(members)/2) {
+			t.Errorf("the first key has the signpost %+v", post)
+		}
+	}
+}
+
 // Gaps that were learned from different lines can join into a line with a key twice.
 func TestShortcutNoticesRepeatedKeys(t *testing.T) {
 	both := newTwins(mixedColumns)

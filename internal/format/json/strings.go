@@ -3,6 +3,8 @@ package json
 import (
 	"strings"
 
+	"github.com/segmentio/asm/utf8"
+
 	"github.com/reprise/reprise/vector"
 )
 
@@ -16,7 +18,7 @@ func (d *decoder) convertStrings(f *field, v *vector.Vector) {
 	room := min(shortString*len(values), len(d.text)) + shortString
 	packed, others := d.packStrings(f.tokens, values, v.Arena.Reserve(room)[:room])
 	joined := v.Arena.Commit(packed)
-	if !validUTF8(packed) {
+	if !utf8.Valid(packed) {
 		for row := range values {
 			d.convertValue(f, v, row)
 		}
