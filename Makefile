@@ -4,7 +4,7 @@ LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 # These drive the engine's goroutines from end to end. `make race` takes all that have any, which is too slow for each change.
 RACED := ./connector/file ./internal/effect ./tests ./tests/effects ./tests/embed ./tests/formats
 # These start no goroutines, or test the binary from outside, where the race detector does not see.
-UNRACED := /(vector|internal/(sql|expr|function|text|format)|tests/(browser|servers))(/|$$)
+UNRACED := /(vector|internal/(sql|expr|function|text|format)|tests/(browser|limits|servers))(/|$$)
 # These have code that depends on the system or the processor.
 PORTED := ./connector/file ./internal/disk ./internal/format/csv ./internal/format/json ./internal/operator/order ./internal/store ./internal/text
 # These start first, so that none is left to run alone at the end.

@@ -113,8 +113,10 @@ func (p *parts) loadCursor(owner string) (saved cursor, err error) {
 	return saved, err
 }
 
+var errForeign = errors.New("holds output that this state folder did not write")
+
 func (p *SinkConfig) foreign() error {
-	return diag.New(diag.Refused, "%s holds output that this state folder did not write", p.Path.Written).
+	return diag.New(diag.Refused, "%s %w", p.Path.Written, errForeign).
 		WithWay("continue that output", "pass the state folder that wrote it with --state").
 		WithWay("or, if that is lost", "run with --adopt").
 		WithWay("write anew", "move or delete "+p.Path.Written+", or give the sink another path")

@@ -164,18 +164,14 @@ func atEveryCut(t *testing.T, before *disktest.Disk, work func(*disktest.Disk) e
 	}
 }
 
-// requireSound requires that no file passes for damaged. The parts may be text or packed.
+// requireSound requires that no file passes for damaged, in whichever format the parts are.
 func requireSound(t *testing.T, d *disktest.Disk) {
 	t.Helper()
-	for version := 1; version <= 2; version++ {
-		var failures []error
-		for _, s := range []*Sink{sinkOn(d, "/", asCSV), packedOn(d, 1, false)} {
-			if err := s.Check(t.Context(), testOwner, version); err != nil {
-				failures = append(failures, err)
+	for _, s := range []*Sink{sinkOn(d, "/", asCSV), sinkOn(d, "/", asJSON), packedOn(d, 1, false)} {
+		for version := 1; version <= 2; version++ {
+			if p := s.beside(version); p.exists(p.partName(0)) {
+				check(t, s.Check(t.Context(), testOwner, version))
 			}
-		}
-		if len(failures) == 2 {
-			t.Fatal(failures)
 		}
 	}
 }

@@ -55,18 +55,36 @@ func (p *parts) storeSum(name string, s fileSum) error {
 }
 
 // Check reads all of a version's files through, beside any writer, and names one that is not as it was written.
-// It passes over those that readers have removed.
+// It passes over those that readers have removed, and a folder that is gone or has become another's.
 func (s *Sink) Check(ctx context.Context, owner string, version int) error {
-	return s.explain("read", s.beside(version).checkAll(ctx, owner))
+	p := s.beside(version)
+	saved, err := p.loadCursor(owner)
+	if errors.Is(err, errForeign) {
+		return nil
+	} else if err == nil {
+		err = p.checkAll(ctx, saved)
+	}
+	return s.explain("read", err)
 }
 
-func (p *parts) checkAll(ctx context.Context, owner string) error {
+// checkResumable refuses a folder that is there, but that owner could not go on with and show.
+func (p *parts) checkResumable(ctx context.Context, owner string) error {
 	if !p.exists(p.version) {
 		return nil
 	}
 	saved, err := p.loadCursor(owner)
-	if err != nil || saved.inheriting {
+	if err != nil {
 		return err
+	}
+	if last := p.partName(saved.part); saved.length+saved.tail > 0 && !p.exists(last) {
+		return p.tampered(last, "is missing")
+	}
+	return p.checkAll(ctx, saved)
+}
+
+func (p *parts) checkAll(ctx context.Context, saved cursor) error {
+	if saved.inheriting {
+		return nil
 	}
 	names, err := p.Files.List(p.resolve(p.sumsName()))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -115,7 +115,7 @@ func (p *parts) drop(owner string) (err error) {
 func (s *Sink) Vet(ctx context.Context, t connector.Takeover) error {
 	err := s.checkShown(t.Owner)
 	if err == nil {
-		err = s.beside(t.Version).checkAll(ctx, t.Owner)
+		err = s.beside(t.Version).checkResumable(ctx, t.Owner)
 	}
 	if err == nil && t.Inherit {
 		_, err = s.beside(t.Shown).loadLegacy(t.Owner)

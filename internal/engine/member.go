@@ -19,7 +19,6 @@ import (
 	"github.com/reprise/reprise/internal/mirror"
 	"github.com/reprise/reprise/internal/shard"
 	"github.com/reprise/reprise/internal/source"
-	"github.com/reprise/reprise/internal/store"
 )
 
 // A member is one of the processes that run a pipeline with shards. While it has the head's seat, it is also the owner.
@@ -93,7 +92,7 @@ func (m *member) announce() {
 // awaitDefinition announces the run once the head has defined the pipeline.
 func (m *member) awaitDefinition(ctx context.Context, config Config) {
 	for ; ctx.Err() == nil; time.Sleep(5 * glance) {
-		if _, err := inspect(config); !errors.Is(err, store.ErrEmpty) && ctx.Err() == nil {
+		if _, err := inspect(config); err == nil && ctx.Err() == nil {
 			m.announce()
 			return
 		}

@@ -280,7 +280,9 @@ func (r *runner) define(e *view.Edition) error {
 
 // announce logs, once for a run, that other commands will now find the pipeline. The Python package waits for that.
 func (r *runner) announce() {
-	if o := r.owner; o.online {
+	o, serving := r.owner, false
+	// An adoption and a deployment run versions too, before the owner listens.
+	if o.locked(func() { serving = o.shift != nil }); o.online && serving {
 		o.announced.Do(func() {
 			o.config.Logger.Info("run started", "state", o.config.State, "version", correct.VersionName(o.Catalog().Live))
 		})

@@ -113,7 +113,7 @@ func (f *folder) verify(ctx context.Context, version string) (_ *Verification, e
 func (f *folder) checkFileSinks(ctx context.Context, p *Program, version int) (err error) {
 	programs := map[int]*Program{version: p}
 	for _, o := range f.Catalog().Outlets {
-		if o.Effect || f.Catalog().Entry(o.Writer).Role == store.Dropped {
+		if writer := f.Catalog().Entry(o.Writer); o.Effect || writer == nil || writer.Role == store.Dropped {
 			continue
 		}
 		if programs[o.Writer] == nil {

@@ -232,6 +232,16 @@ func TestARollbackDoesNotShowDamagedParts(t *testing.T) {
 	e := s.with(t, name, flipped(s.copy().contents(t, "out")[name], 40))
 	_, err := e.witnessed(t).attempt(t, rollbackCommand)
 	requireError(t, err, diag.Refused, name+" has changed since it was written")
+
+	const last = "out/tumbled/v1/part-000000.csv"
+	e = s.copy()
+	must(t, e.Files.Remove(filepath.Join(e.folder, last)))
+	_, err = e.witnessed(t).attempt(t, rollbackCommand)
+	requireError(t, err, diag.Refused, last+" is missing")
+	status, err := engine.ReadStatus(e.Config)
+	if must(t, err); status.LiveVersion != "v2" {
+		t.Errorf("%s is live", status.LiveVersion)
+	}
 }
 
 func TestVerifyNamesAMissingPackOfAnyVersion(t *testing.T) {

@@ -131,10 +131,10 @@ func (call onStart) Write(line []byte) (int, error) {
 func TestARunThatHasStartedCanBeReached(t *testing.T) {
 	s := newShop(t)
 	var p *reprise.Pipeline
-	starts := 0
+	starts, live := 0, "v1"
 	s.options.Logger = slog.New(slog.NewTextHandler(onStart(func() {
 		starts++
-		if status, err := p.Status(t.Context()); err != nil || !status.Running {
+		if status, err := p.Status(t.Context()); err != nil || !status.Running || status.LiveVersion != live {
 			t.Errorf("the status at start %d is %+v: %v", starts, status, err)
 		}
 	}), nil))
@@ -143,7 +143,9 @@ func TestARunThatHasStartedCanBeReached(t *testing.T) {
 		s.sell(windows)
 		check(t, s.catchUp(p))
 	}
-	if starts != 2 {
-		t.Errorf("two runs started %d times", starts)
+	p, live = s.open(sqlWith(1)), "v2"
+	must(p.Run(t.Context(), reprise.RunOptions{Until: reprise.CaughtUp, OnChange: reprise.OnChangeForward}))(t)
+	if starts != 3 {
+		t.Errorf("three runs started %d times", starts)
 	}
 }

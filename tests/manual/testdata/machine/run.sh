@@ -27,8 +27,8 @@ trap 'journalctl --no-pager --lines 60 --output cat | cut -c -400' ERR
 install reprise /usr/local/bin/
 
 await '^promote' fish -c "$(typed 'completion fish'); complete --do-complete 'reprise prom'"
-await reprise zsh -c "autoload compinit; compinit; $(typed 'completion zsh'); print \$_comps[reprise]"
-await reprise bash -c "$(typed 'completion bash'); complete -p reprise"
+await '^_\w*reprise\w*$' zsh -c "autoload compinit; compinit; $(typed 'completion zsh'); print \$_comps[reprise]"
+await '^complete .* reprise$' bash -c "$(typed 'completion bash'); complete -p reprise"
 
 cp -R shop /srv/shop
 enter '^(useradd|chown|install|echo|systemctl) '
@@ -51,7 +51,7 @@ trap 'kubectl describe pod shop-0 || true; kubectl logs shop-0 || true; journalc
 enter '^kubectl (create|apply|rollout) '
 await 'north' cat /volume/out/revenue/current/part-000000.csv
 enter '^kubectl exec '
-await 'changed' kubectl exec shop-0 -- reprise diff
+await '[1-9][0-9]* changed' kubectl exec shop-0 -- reprise diff
 enter '^kubectl port-forward ' &
 await 200 curl --silent --write-out '%{http_code}' localhost:7737/readyz
 kubectl create configmap shop --from-file=shop.sql=fixed.sql --dry-run=client --output yaml | kubectl replace --filename -
