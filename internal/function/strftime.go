@@ -18,17 +18,43 @@ func strftimeFunctions() []Function {
 func planStrftime(index int) planned {
 	return specialised(1-index, func(format string) (kernel, error) {
 		directives, err := compileFormat(format)
-		return tryText(func(dst []byte, args []*vector.Vector, row int) ([]byte, problem) {
-			kind, days, clock := args[index].Type.Kind, args[index].Ints[row], int64(0)
-			if kind != date {
-				days, clock = timestampToDate(days), floorMod(days, vector.Day)
+		grain := grainOf(directives)
+		return kernel{run: func(f *Frame) {
+			// Times in a stream are close together, so most read the same as the one before.
+			kind, written, from, to := f.args[index].Type.Kind, "", int64(0), int64(0)
+			for row := range f.needed {
+				if at := f.args[index].Ints[row]; at < from || at >= to {
+					days, clock, span := at, int64(0), int64(1)
+					if kind != date {
+						days, clock, span = timestampToDate(at), floorMod(at, vector.Day), grain
+					}
+					f.bytes = f.bytes[:0]
+					for i := range directives {
+						f.bytes = directives[i].write(append(f.bytes, directives[i].literal...), days, clock, kind)
+					}
+					from = at - clock%span
+					written, to = f.out.Arena.Keep(vector.View(f.bytes)), from+span
+				}
+				f.out.Strings[row] = written
 			}
-			for i := range directives {
-				dst = directives[i].write(append(dst, directives[i].literal...), days, clock, kind)
-			}
-			return dst, ""
-		}).infallible(), err
+		}}, err
 	})
+}
+
+// grainOf returns the length of the stretches of time within which a format writes the same.
+func grainOf(directives []directive) int64 {
+	grain := vector.Day
+	for _, d := range directives {
+		switch d.specifier {
+		case 'H', 'M', 'S':
+			grain = min(grain, d.unit)
+		case 'I', 'p':
+			grain = min(grain, vector.Hour)
+		case 'g', 'f', 'n':
+			grain = 1
+		}
+	}
+	return grain
 }
 
 func (d *directive) write(dst []byte, days, clock int64, kind vector.Kind) []byte {

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode"
@@ -54,14 +55,21 @@ func appendUpper(dst []byte, s string) []byte {
 	})
 }
 
+// A 1, and a high bit, in each byte of a word.
+const everyByte, highBits = 0x0101010101010101, 0x8080808080808080
+
 // appendCased changes the case of the 26 letters from first on while the text is ASCII, and maps the rest.
 func appendCased(dst []byte, s string, first byte, mapping func(rune) rune) []byte {
-	start, ascii := len(dst), 0
-	dst = append(dst, s...)
-	for copied := dst[start:]; ascii < len(copied) && copied[ascii] < utf8.RuneSelf; ascii++ {
-		copied[ascii] ^= byte(Flag(copied[ascii]-first < 26)) << 5
+	ascii := 0
+	for ; ascii+8 <= len(s) && vector.Word(s, ascii)&highBits == 0; ascii += 8 {
+		// Each sum sets the high bit of the bytes that have reached a letter.
+		word, toFirst := vector.Word(s, ascii), everyByte*uint64(utf8.RuneSelf-first)
+		letters := (word + toFirst) &^ (word + toFirst - 26*everyByte) & highBits
+		dst = binary.LittleEndian.AppendUint64(dst, word^letters>>2)
 	}
-	dst = dst[:start+ascii]
+	for ; ascii < len(s) && s[ascii] < utf8.RuneSelf; ascii++ {
+		dst = append(dst, s[ascii]^byte(Flag(s[ascii]-first < 26))<<5)
+	}
 	for _, r := range s[ascii:] {
 		dst = utf8.AppendRune(dst, mapping(r))
 	}

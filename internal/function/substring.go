@@ -1,6 +1,7 @@
 package function
 
 import (
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -104,6 +105,9 @@ func splitPart(args []*vector.Vector, row int) (string, problem) {
 		// Count gives an empty separator one more than the characters.
 		n += int64(strings.Count(s, separator)) + 2*Flag(separator != "")
 	}
+	if len(separator) == 1 {
+		s, n = skipParts(s, separator[0], n)
+	}
 	for more := true; more && n > 0; n-- {
 		var part string
 		if part, s, more = cutPart(s, separator); n == 1 {
@@ -111,6 +115,20 @@ func splitPart(args []*vector.Vector, row int) (string, problem) {
 		}
 	}
 	return "", ""
+}
+
+// skipParts passes parts before the nth, eight bytes at a time, and returns the rest and that part's number in it.
+// A search for each separator would cost more to start than a short part takes to pass.
+func skipParts(s string, separator byte, n int64) (string, int64) {
+	const lows = highBits - everyByte
+	start := 0
+	for at := 0; n > 1 && at+8 <= len(s); at += 8 {
+		others := vector.Word(s, at) ^ everyByte*uint64(separator)
+		for found := ^(others&lows + lows | others | lows); found != 0 && n > 1; found &= found - 1 {
+			start, n = at+bits.TrailingZeros64(found)/8+1, n-1
+		}
+	}
+	return s[start:], n
 }
 
 func split(f *Frame) {
