@@ -142,7 +142,7 @@ func (c Cluster) token(ctx context.Context) (string, error) {
 	// The causes are left out, because they can repeat the URL or the request.
 	if refusal, answered := errors.AsType[*oauth2.RetrieveError](err); answered {
 		status := refusal.Response.StatusCode
-		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 			return "", &connector.Unavailable{Cause: fmt.Errorf("token_url answered with status %d", status)}
 		}
 		return "", fmt.Errorf("token_url answered with status %d; check it, and username, password and scope", status)
