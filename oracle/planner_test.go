@@ -14,6 +14,7 @@ import (
 	"github.com/reprise/reprise/internal/sql/bind"
 	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/oracle"
+	"github.com/reprise/reprise/vector"
 )
 
 const (
@@ -153,13 +154,13 @@ func planSQL(node plan.Node) string {
 	}
 	switch n := node.(type) {
 	case *plan.Scan:
-		from, out = n.Source.Name, plan.Pick(plan.Names(n.Source.Stored), n.Picks)
+		from, out = n.Source.Name, plan.Pick(vector.NamesOf(n.Source.Stored), n.Picks)
 	case *plan.Filter:
 		from, out = from+" WHERE "+format(in, n.Condition)[0], in
 	case *plan.Project:
 		out = format(in, n.Exprs...)
 	case *plan.LookupJoin:
-		names := plan.Names(n.Lookup.Stored)
+		names := vector.NamesOf(n.Lookup.Stored)
 		out = slices.Concat(in, plan.Pick(names, n.Picks))
 		from += join(n.Kind, n.Lookup.Name, format(in, n.Keys...), format(names, n.LookupKeys...), format(out, n.Residual))
 	case *plan.IntervalJoin:

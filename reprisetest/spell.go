@@ -75,11 +75,5 @@ func copyRows(v *vector.Vector, rows []int32) *vector.Vector {
 	return copied
 }
 
-// shorten cuts evidence down to what can be read.
-func shorten(text string) string {
-	const longest = 300
-	if runes := []rune(text); len(runes) > longest {
-		return string(runes[:longest]) + "..."
-	}
-	return text
-}
+// longestEvidence is as much as can be read.
+const longestEvidence = 300

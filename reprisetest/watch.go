@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/function/custom"
 	"github.com/reprise/reprise/vector"
 )
@@ -69,7 +70,7 @@ func (w *witness) recorded(d *custom.Definition, body *custom.Scalar) *custom.Sc
 		if err := errorAmong(results); err == nil {
 			r.results = results
 		} else if r.failures++; r.failures == maxFailures {
-			w.stop(fmt.Errorf("%s%s failed %d times: %w", d.Name, shorten(question), maxFailures, err))
+			w.stop(fmt.Errorf("%s%s failed %d times: %w", d.Name, diag.Shorten(question, longestEvidence), maxFailures, err))
 		}
 		return results
 	})

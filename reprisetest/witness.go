@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise"
+	"github.com/reprise/reprise/internal/diag"
 	"github.com/reprise/reprise/internal/function/custom"
 )
 
@@ -80,7 +81,7 @@ func (w *witness) compare(c *call, answer, reason string) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if _, known := w.suspects[c.function.Name]; !known {
-		evidence := fmt.Sprintf(":\n   given: %s\n    gave: %s\n     and: %s", shorten(c.question), shorten(c.answer), shorten(answer))
+		evidence := fmt.Sprintf(":\n   given: %s\n    gave: %s\n     and: %s", diag.Shorten(c.question, longestEvidence), diag.Shorten(c.answer, longestEvidence), diag.Shorten(answer, longestEvidence))
 		w.suspects[c.function.Name] = Suspect{c.function.Name, c.function.Version, reason + evidence}
 	}
 }

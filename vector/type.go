@@ -113,6 +113,15 @@ func TypesOf(fields []Field) []Type {
 	return types
 }
 
+// NamesOf returns the name of each field.
+func NamesOf(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
 // Element returns a LIST's element type, or a MAP's STRUCT(key, value).
 func (t Type) Element() Type { return t.Fields[0].Type }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/reprise/reprise/vector"
 )
 
 // furnish readies the table for the readers of the one that is shown. Nothing
@@ -85,7 +87,7 @@ func (s *sink) grants(ctx context.Context, from uint32, to tableName) ([]string,
 		SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, part, $2::text, `+granteeName+`, CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
 		FROM (SELECT '' AS part, coalesce(relacl, acldefault('r', relowner)) AS list FROM pg_class WHERE oid = $1
 			UNION ALL SELECT format('(%I)', attname), attacl FROM pg_attribute WHERE attrelid = $1 AND attname::text = ANY ($3::text[])
-		) AS lists, aclexplode(list) WHERE NOT (SELECT relrowsecurity FROM pg_class WHERE oid = $1)`, from, to.String(), names(s.Columns))
+		) AS lists, aclexplode(list) WHERE NOT (SELECT relrowsecurity FROM pg_class WHERE oid = $1)`, from, to.String(), vector.NamesOf(s.Columns))
 }
 
 // A storedColumn is a column as the server has it.

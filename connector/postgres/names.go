@@ -177,14 +177,6 @@ func field(name string, kind vector.Kind) vector.Field {
 	return vector.Field{Name: name, Type: vector.Of(kind)}
 }
 
-func names(columns []vector.Field) []string {
-	all := make([]string, len(columns))
-	for i, column := range columns {
-		all[i] = column.Name
-	}
-	return all
-}
-
 func columnName(f vector.Field) string { return quote(f.Name) }
 
 func columnDefinition(f vector.Field) string { return quote(f.Name) + " " + typeName(f.Type) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/vector"
 )
 
 // storageQuery gives the number of a table's file.
@@ -142,7 +143,7 @@ func (s *sink) examine(ctx context.Context) (found shape, err error) {
 			EXISTS (SELECT FROM pg_constraint WHERE conrelid = to_regclass($1) AND contype IN ('u', 'p')
 				AND conkey <@ ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = conrelid AND attname::text = ANY ($2::text[]))
 				AND cardinality(conkey) = cardinality($2::text[])),
-			EXISTS (SELECT FROM %s)`, storageQuery, s.table), s.table.String(), names(s.key)).
+			EXISTS (SELECT FROM %s)`, storageQuery, s.table), s.table.String(), vector.NamesOf(s.key)).
 		Scan(&found.table, &found.storage, &found.unique, &found.filled)
 	if err == nil {
 		found.columns, err = s.conn.columns(ctx, found.table)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reprise/reprise/internal/diag"
+	"github.com/reprise/reprise/vector"
 )
 
 // switchPatience is how long a switch waits for the view's readers. New ones
@@ -146,5 +147,5 @@ func (s *sink) comments(ctx context.Context) ([]string, error) {
 			ELSE format('COMMENT ON COLUMN %s.%I IS %L', $2::text, attname, description) END
 		FROM pg_description LEFT JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
 		WHERE classoid = 'pg_class'::regclass AND objoid = $1 AND (objsubid = 0 OR attname::text = ANY ($3::text[]))`,
-		s.found.view, s.view.String(), names(s.Columns))
+		s.found.view, s.view.String(), vector.NamesOf(s.Columns))
 }

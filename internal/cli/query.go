@@ -184,17 +184,14 @@ func (p *printer) run(ctx context.Context, sql string) error {
 
 func describeBadRow(row reprise.BadRow) string {
 	const longest = 200
-	kind, record := "bad", []rune(row.Record)
+	kind := "bad"
 	if row.Late {
 		kind = "late"
-	}
-	if len(record) > longest {
-		record = append(record[:longest], []rune("...")...)
 	}
 	if row.Place != "" {
 		kind = oneLine(row.Place) + ": " + kind
 	}
-	return kind + " row: " + oneLine(row.Reason) + "\n  " + oneLine(string(record))
+	return kind + " row: " + oneLine(row.Reason) + "\n  " + oneLine(diag.Shorten(row.Record, longest))
 }
 
 func (p *printer) print(result *reprise.Result) error {

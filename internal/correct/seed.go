@@ -78,7 +78,7 @@ func (p *Past) inherit(heirs plan.Heirs, shape, old *view.Shape) error {
 	switch {
 	case !slices.Equal(vector.Pick(nil, p.kin, shape.Sources), old.Sources):
 		return errors.New("it reads other input")
-	case shape.Changelog && (!slices.Equal(plan.Names(shape.Columns), plan.Names(old.Columns)) || !sameKey(shape, old)):
+	case shape.Changelog && (!slices.Equal(vector.NamesOf(shape.Columns), vector.NamesOf(old.Columns)) || !sameKey(shape, old)):
 		return errors.New("its columns or its key have changed")
 	default:
 		return nil

@@ -132,3 +132,11 @@ func (t Told) Err() error {
 	}
 	return t.Report.Retell(t.Error)
 }
+
+// Shorten keeps the first so many characters of a text, and marks any cut with dots.
+func Shorten(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most]) + "..."
+	}
+	return text
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/reprise/reprise/internal/format/avro"
 	"github.com/reprise/reprise/internal/infer"
 	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
 )
 
 // A keying is what the options of an inference say about a PRIMARY KEY.
@@ -54,7 +55,7 @@ func (in inference) addKey(ctx context.Context, k keying) error {
 		if err != nil {
 			return err
 		}
-		names = plan.Names(columns)
+		names = vector.NamesOf(columns)
 	}
 	if k.events && len(names) == 0 {
 		return diag.New(diag.Failed, "its events do not say what the table's key is").WithHint("name it, as in primary_key = 'id'")

@@ -144,12 +144,12 @@ func (s *Sink) describe(connectorName string, meaning []string) {
 	if s.Remote {
 		d.Traits["columns"], d.Traits["key"] = "("+strings.Join(columns, ", ")+")", keyText(s.Columns, s.Key)
 	} else if d.Traits["format"] == `"csv"` {
-		d.Traits["columns"] = "(" + strings.Join(plan.Names(s.Columns), ", ") + ")"
+		d.Traits["columns"] = "(" + strings.Join(vector.NamesOf(s.Columns), ", ") + ")"
 	}
 }
 
 func keyText(columns []vector.Field, key []int) string {
-	return strings.Join(plan.Names(vector.Pick(nil, columns, key)), ", ")
+	return strings.Join(vector.NamesOf(vector.Pick(nil, columns, key)), ", ")
 }
 
 // OutletName returns what messages call one of the sink's outlets, as its readers know it.
@@ -224,7 +224,7 @@ func (o *options) columns(key string, columns []vector.Field) (indexes []int) {
 	for name := range strings.SplitSeq(list, ",") {
 		switch at := view.Find(columns, strings.TrimSpace(name)); {
 		case at == nil:
-			_ = o.invalid(key, fmt.Sprintf("names a column that sink %s does not have", o.Name)).Suggest(strings.TrimSpace(name), plan.Names(columns))
+			_ = o.invalid(key, fmt.Sprintf("names a column that sink %s does not have", o.Name)).Suggest(strings.TrimSpace(name), vector.NamesOf(columns))
 		case !slices.Contains(indexes, at[0]):
 			indexes = append(indexes, at[0])
 		}

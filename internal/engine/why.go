@@ -16,6 +16,7 @@ import (
 	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/internal/view"
 	"github.com/reprise/reprise/internal/why"
+	"github.com/reprise/reprise/vector"
 )
 
 // DefaultWhyLimit is how many records of each kind are listed, unless the options say otherwise.
@@ -53,7 +54,7 @@ func (f *folder) explain(ctx context.Context, options WhyOptions) (*Explanation,
 		return nil, err
 	}
 	x := &Explanation{
-		Sink: options.Sink, Version: correct.VersionName(asked.Number), Columns: plan.Names(result.Columns), Matches: matches,
+		Sink: options.Sink, Version: correct.VersionName(asked.Number), Columns: vector.NamesOf(result.Columns), Matches: matches,
 		Records: []InputRecord{}, Lookups: []LookupRecord{}, SetAside: []SetAsideRecord{}, Notes: []string{},
 	}
 	for _, column := range result.Row.Columns {

@@ -155,12 +155,8 @@ func Field(e *Expr, name string) (*Expr, error) {
 	}
 	index := function.FieldIndex(e.Type, name)
 	if index < 0 {
-		names := make([]string, len(e.Type.Fields))
-		for i, field := range e.Type.Fields {
-			names[i] = field.Name
-		}
 		return nil, diag.New(diag.Invalid, "the STRUCT has no field %s", name).
-			WithHint("its type is %s", e.Type).Suggest(name, names)
+			WithHint("its type is %s", e.Type).Suggest(name, vector.NamesOf(e.Type.Fields))
 	}
 	return fold(&Expr{Type: e.Type.Fields[index].Type, Args: []*Expr{e}, form: fieldForm, index: index})
 }

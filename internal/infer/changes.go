@@ -74,11 +74,7 @@ func (t *Table) KeyNames() []string {
 	if learner.finish(&key) != nil {
 		return nil
 	}
-	names := make([]string, len(key.Columns))
-	for i, column := range key.Columns {
-		names[i] = column.Name
-	}
-	return names
+	return vector.NamesOf(key.Columns)
 }
 
 // SetKey makes the table an updating one. If its input is change events, it becomes the table that they change.

@@ -201,7 +201,7 @@ func (s *Shape) DeclaredKey() []string {
 }
 
 // KeyNames returns the names of the key's columns.
-func (s *Shape) KeyNames() []string { return plan.Names(vector.Pick(nil, s.Columns, s.Key)) }
+func (s *Shape) KeyNames() []string { return vector.NamesOf(vector.Pick(nil, s.Columns, s.Key)) }
 
 // Find returns the place of each name among the columns, in any letter case, or
 // nil if one is missing.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/diag"
-	"github.com/reprise/reprise/internal/sql/plan"
 	"github.com/reprise/reprise/internal/store"
 	"github.com/reprise/reprise/internal/text"
 	"github.com/reprise/reprise/internal/view"
@@ -37,7 +36,7 @@ func conditionsOf(shape *view.Shape, where map[string]string) (conditions []cond
 	for _, name := range slices.Sorted(maps.Keys(where)) {
 		at := view.Find(shape.Columns, name)
 		if at == nil {
-			return nil, diag.New(diag.Invalid, "%s %s has no column %s", shape.Sink.Kind(), shape.Sink.Name, name).Suggest(name, plan.Names(shape.Columns))
+			return nil, diag.New(diag.Invalid, "%s %s has no column %s", shape.Sink.Kind(), shape.Sink.Name, name).Suggest(name, vector.NamesOf(shape.Columns))
 		}
 		c := condition{column: at[0], text: where[name]}
 		if t := shape.Columns[c.column].Type; !t.Kind.IsNested() && c.text != Null {

@@ -32,10 +32,7 @@ func (r *relation) width() int { return len(r.times) }
 // describe returns a name for e, for use in explanations.
 func (r *relation) describe(e *expr.Expr) string {
 	const longest = 200 // so that names built from names cannot snowball
-	name := e.Format(func(i int) string { return r.columns()[i].Name })
-	if runes := []rune(name); len(runes) > longest {
-		name = string(runes[:longest]) + "..."
-	}
+	name := diag.Shorten(e.Format(func(i int) string { return r.columns()[i].Name }), longest)
 	if e.Name() != "" && !strings.HasPrefix(strings.ToLower(name), e.Name()+"(") {
 		return "(" + name + ")" // an operation, which may become an operand
 	}
@@ -69,7 +66,7 @@ func (r *relation) project(columns outputs) *relation {
 
 // identity returns the projection that changes nothing.
 func (r *relation) identity() outputs {
-	return outputs{plan.Names(r.columns()), plan.References(r.columns())}
+	return outputs{vector.NamesOf(r.columns()), plan.References(r.columns())}
 }
 
 // keep returns the relation with just these columns, in this order.

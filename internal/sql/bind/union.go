@@ -30,7 +30,7 @@ func (b *binder) union(u *syntax.Union, names *catalog) *relation {
 	}
 	node, result := &plan.Union{}, &relation{}
 	for i, rows := range branches {
-		cast := outputs{plan.Names(columns), plan.References(rows.columns())}
+		cast := outputs{vector.NamesOf(columns), plan.References(rows.columns())}
 		for j, e := range cast.exprs {
 			if !e.Type.Equal(columns[j].Type) {
 				cast.exprs[j] = try(expr.Cast(e, columns[j].Type, false)).at(u.Branches[i].Span)

@@ -70,15 +70,6 @@ func Pick[T any](items []T, indexes []int) []T {
 	return picked
 }
 
-// Names returns the name of each column.
-func Names(columns []vector.Field) []string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	return names
-}
-
 // References returns an expression for each column.
 func References(columns []vector.Field) []*expr.Expr {
 	exprs := make([]*expr.Expr, len(columns))

@@ -177,7 +177,7 @@ func SessionRule(node Node) (rule string) {
 			case *Project:
 				return ""
 			case *Filter:
-				return n.Condition.Format(from(Names(n.Columns))) + "; "
+				return n.Condition.Format(from(vector.NamesOf(n.Columns))) + "; "
 			default:
 				return definition(node)
 			}

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/reprise/reprise/vector"
 )
 
 func (n *Changelog) by() string {
 	if len(n.Keys) == 0 {
 		return ""
 	}
-	return " by " + commas(Pick(Names(n.Input.Output().Columns), n.Keys))
+	return " by " + commas(Pick(vector.NamesOf(n.Input.Output().Columns), n.Keys))
 }
 
 func (n *Changelog) pace() string {
@@ -40,7 +42,7 @@ func formatAll[T interface{ Format(func(int) string) string }](items []T, name f
 func (n *GroupAggregate) summary() string {
 	text := "GroupAggregate" + n.by()
 	if len(n.Aggregates) > 0 {
-		text += ": " + commas(formatAll(n.Aggregates, from(Names(n.Input.Output().Columns))))
+		text += ": " + commas(formatAll(n.Aggregates, from(vector.NamesOf(n.Input.Output().Columns))))
 	}
 	return text + n.pace()
 }
@@ -80,7 +82,7 @@ func (n *TopN) summary() string {
 		return "LastRow" + n.by() + n.pace()
 	}
 	return fmt.Sprintf("TopN%s: %s <= %d in order of %s%s", n.by(), n.Function, n.Limit,
-		commas(formatAll(n.OrderBy, from(Names(n.Input.Output().Columns)))), n.pace())
+		commas(formatAll(n.OrderBy, from(vector.NamesOf(n.Input.Output().Columns)))), n.pace())
 }
 
 func (n *TopN) definition() string { return fmt.Sprint(n.StateShape(), " every ", n.Every, n.Ranked) }

@@ -38,9 +38,9 @@ func summary(node Node) string {
 	case *Entries:
 		return "Entries: each row whose key enters the result"
 	case *Filter:
-		return "Filter " + n.Condition.Format(from(Names(n.Columns)))
+		return "Filter " + n.Condition.Format(from(vector.NamesOf(n.Columns)))
 	case *Project:
-		input := from(Names(n.Input.Output().Columns))
+		input := from(vector.NamesOf(n.Input.Output().Columns))
 		items := make([]string, len(n.Exprs))
 		for i, e := range n.Exprs {
 			items[i] = named(e.Format(input), n.Columns[i].Name)
@@ -85,7 +85,7 @@ func named(value, name string) string {
 
 func scanSummary(n *Scan) string {
 	s := n.Source
-	names := Names(s.Columns())
+	names := vector.NamesOf(s.Columns())
 	items := slices.Clone(names)
 	for i, c := range s.Computed {
 		items[len(s.Stored)+len(s.Metadata)+i] = named(c.Expr.Format(from(names)), c.Name)
@@ -98,13 +98,13 @@ func scanSummary(n *Scan) string {
 }
 
 func lookupSummary(n *LookupJoin) string {
-	input, lookup := Names(n.Input.Output().Columns), prefixed(n.Lookup.Name, n.Lookup.Stored)
+	input, lookup := vector.NamesOf(n.Input.Output().Columns), prefixed(n.Lookup.Name, n.Lookup.Stored)
 	var conditions []string
 	for i, key := range n.Keys {
 		conditions = append(conditions, key.Format(from(input))+" = "+n.LookupKeys[i].Format(from(lookup)))
 	}
 	text := fmt.Sprintf("LookupJoin %s %s%s; adds %s", n.Kind, n.Lookup.Name,
-		on(conditions, n.Residual, slices.Concat(input, Pick(lookup, n.Picks))), commas(Pick(Names(n.Lookup.Stored), n.Picks)))
+		on(conditions, n.Residual, slices.Concat(input, Pick(lookup, n.Picks))), commas(Pick(vector.NamesOf(n.Lookup.Stored), n.Picks)))
 	if n.Unique {
 		text += "; at most one match"
 	}
@@ -112,7 +112,7 @@ func lookupSummary(n *LookupJoin) string {
 }
 
 func aggregateSummary(n *WindowAggregate, windows string) string {
-	input := Names(n.Input.Output().Columns)
+	input := vector.NamesOf(n.Input.Output().Columns)
 	text := "WindowAggregate " + windows
 	if len(n.Keys) > 0 {
 		text += " by " + commas(Pick(input, n.Keys))
@@ -167,7 +167,7 @@ func (c Clock) note(input string) string {
 }
 
 func prefixed(table string, columns []vector.Field) []string {
-	names := Names(columns)
+	names := vector.NamesOf(columns)
 	for i, name := range names {
 		names[i] = table + "." + name
 	}

@@ -141,7 +141,7 @@ func (p *Pipeline) Meaning() map[string]string {
 	}
 	for _, s := range p.Sinks {
 		// These names are published, so their letter case counts.
-		meaning[s.Kind()+" "+s.Name] = fmt.Sprintf("%q FROM %016x", Names(s.Columns), ID(s.Input))
+		meaning[s.Kind()+" "+s.Name] = fmt.Sprintf("%q FROM %016x", vector.NamesOf(s.Columns), ID(s.Input))
 	}
 	return meaning
 }
@@ -160,7 +160,7 @@ func metadataText(m Metadata) string {
 func quotedName(name string) string { return strconv.Quote(strings.ToLower(name)) }
 
 func quotedNames(columns []vector.Field) []string {
-	names := Names(columns)
+	names := vector.NamesOf(columns)
 	for i, name := range names {
 		names[i] = quotedName(name)
 	}

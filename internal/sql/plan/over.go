@@ -123,7 +123,7 @@ func (n *Over) KeepsFirst() bool { return n.Size == 0 && n.Limit == 1 }
 
 func (n *Over) columns() []vector.Field {
 	columns := slices.Clone(n.Input.Output().Columns)
-	names := from(Names(columns))
+	names := from(vector.NamesOf(columns))
 	for _, c := range n.Calls {
 		name := c.Function + "()"
 		if c.Framed() {
@@ -156,7 +156,7 @@ func (n *Over) text(name func(int) string) string {
 }
 
 func (n *Over) summary() string {
-	return n.text(from(Names(n.Input.Output().Columns))) + n.Clock.note("input")
+	return n.text(from(vector.NamesOf(n.Input.Output().Columns))) + n.Clock.note("input")
 }
 
 // StateShape returns text that is equal for nodes whose checkpoint tables are interchangeable.

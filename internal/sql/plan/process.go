@@ -39,7 +39,7 @@ func (n *Process) columns() []vector.Field {
 }
 
 func (n *Process) summary() string {
-	names, text := Names(n.Input.Output().Columns), "KeyedFunction "+n.Function.Label()
+	names, text := vector.NamesOf(n.Input.Output().Columns), "KeyedFunction "+n.Function.Label()
 	if n.Clock.Column > 0 {
 		text += " by " + commas(names[:n.Clock.Column])
 	}

@@ -34,7 +34,7 @@ func (n *Unnest) definition() string {
 }
 
 func (n *Unnest) summary() string {
-	text := "Unnest " + commas(Pick(Names(n.Input.Output().Columns), n.Lists))
+	text := "Unnest " + commas(Pick(vector.NamesOf(n.Input.Output().Columns), n.Lists))
 	if n.Keeps {
 		text += "; keeps rows with no elements"
 	}

@@ -109,7 +109,7 @@ func (n *Windows) summary() string {
 func (n *Sessions) summary() string {
 	text := fmt.Sprintf("Windows %s on %s", n.Window, n.Columns[n.Clock.Column].Name)
 	if len(n.Keys) > 0 {
-		text += ", for each " + commas(Pick(Names(n.Columns), n.Keys))
+		text += ", for each " + commas(Pick(vector.NamesOf(n.Columns), n.Keys))
 	}
 	return text + n.Clock.note("input")
 }

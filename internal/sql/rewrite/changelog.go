@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
 )
 
 // groupAggregate keeps every key and aggregate, so that its state does not
@@ -26,7 +27,7 @@ func (p *pruner) stored(node plan.Node, wanted []int) pruned {
 func (p *pruner) exactly(node plan.Node, needed *usage) pruned {
 	input, kept := p.prune(node, needed), needed.indexes(width(node))
 	columns, picks := input.node.Output().Columns, positions(input.kept, kept)
-	return pruned{plan.NewProject(input.node, plan.Pick(plan.Names(columns), picks), plan.Pick(plan.References(columns), picks)), kept}
+	return pruned{plan.NewProject(input.node, plan.Pick(vector.NamesOf(columns), picks), plan.Pick(plan.References(columns), picks)), kept}
 }
 
 func (p *pruner) retained(n plan.Retained, needed *usage) pruned {

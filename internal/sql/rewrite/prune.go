@@ -70,7 +70,7 @@ func (p *pruner) prune(node plan.Node, needed *usage) pruned {
 			read.addExpr(n.Exprs[i], needed.field(i))
 		}
 		input := p.prune(n.Input, read)
-		return pruned{plan.NewProject(input.node, plan.Names(plan.Pick(n.Columns, kept)), renumber(input.kept, plan.Pick(n.Exprs, kept)...)), kept}
+		return pruned{plan.NewProject(input.node, vector.NamesOf(plan.Pick(n.Columns, kept)), renumber(input.kept, plan.Pick(n.Exprs, kept)...)), kept}
 	case *plan.Process:
 		// Its input is a projection of just what the function reads.
 		process := *n
@@ -135,7 +135,7 @@ func (p *pruner) lookupJoin(join plan.LookupJoin, needed *usage) pruned {
 	// The join copies all of its input, so drop what only a filter below needed.
 	input, kept := p.prune(join.Input, streamed), streamed.indexes(split)
 	columns, picks := input.node.Output().Columns, positions(input.kept, kept)
-	join.Input = plan.NewProject(input.node, plan.Pick(plan.Names(columns), picks), plan.Pick(plan.References(columns), picks))
+	join.Input = plan.NewProject(input.node, plan.Pick(vector.NamesOf(columns), picks), plan.Pick(plan.References(columns), picks))
 	for _, pick := range join.Picks {
 		kept = append(kept, split+pick)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
 )
 
 // union prunes every branch to the same columns. Each is kept whole, because
@@ -17,7 +18,7 @@ func (p *pruner) union(n *plan.Union, needed *usage) pruned {
 	for _, branch := range n.Branches {
 		input := p.prune(branch, read)
 		columns := plan.Pick(plan.References(input.node.Output().Columns), positions(input.kept, kept))
-		union.Branches = append(union.Branches, plan.NewProject(input.node, plan.Pick(plan.Names(n.Columns), kept), columns))
+		union.Branches = append(union.Branches, plan.NewProject(input.node, plan.Pick(vector.NamesOf(n.Columns), kept), columns))
 	}
 	return pruned{plan.Describe(union), kept}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise/reprise/internal/expr"
 	"github.com/reprise/reprise/internal/sql/plan"
+	"github.com/reprise/reprise/vector"
 )
 
 // assignment prunes the input of a node that adds window bounds, and returns the columns that it keeps.
@@ -17,7 +18,7 @@ func (p *pruner) assignment(a *plan.Assignment, keys []int, needed *usage) []int
 	// The node copies all of its input, so drop what only a filter below needed.
 	input, kept := p.prune(a.Input, read), read.indexes(split)
 	columns, picks := input.node.Output().Columns, positions(input.kept, kept)
-	a.Input = plan.NewProject(input.node, plan.Pick(plan.Names(columns), picks), plan.Pick(plan.References(columns), picks))
+	a.Input = plan.NewProject(input.node, plan.Pick(vector.NamesOf(columns), picks), plan.Pick(plan.References(columns), picks))
 	a.Clock.Column = position(kept, a.Clock.Column)
 	return append(kept, split, split+1)
 }
@@ -138,7 +139,7 @@ func BypassWindows(node plan.Node, bound int, reads []int) (b Bypass, ok bool) {
 func bypass(node plan.Node, a *plan.Assignment, bound int, reads []int) (Bypass, bool) {
 	columns := plan.References(a.Input.Output().Columns)
 	time := columns[a.Clock.Column]
-	rows := plan.NewProject(a.Input, plan.Names(a.Columns), append(columns, time, time))
+	rows := plan.NewProject(a.Input, vector.NamesOf(a.Columns), append(columns, time, time))
 	ok := bound >= width(a.Input) && !slices.ContainsFunc(reads, func(column int) bool { return column >= width(a.Input) })
 	return Bypass{Rows: rows, Assigner: node, Complete: true}, ok
 }

@@ -195,7 +195,7 @@ func (l *lexer) number() token {
 	l.offset += len(text)
 	if l.take(isWordPart) != "" {
 		span := l.span(start, l.offset)
-		Fail(diag.At(span, "%s is not a number", shorten(span.Text())).
+		Fail(diag.At(span, "%s is not a number", diag.Shorten(span.Text(), longestQuotation)).
 			WithHint("a name that starts with a digit goes in double quotes, and a duration is written INTERVAL '5' SECOND"))
 	}
 	return token{kind: numberLiteral, text: text}
@@ -238,11 +238,5 @@ func (l *lexer) escape() byte {
 	return "\b\f\n\r\t\\'\""[i]
 }
 
-// shorten keeps a quotation in a message readable.
-func shorten(text string) string {
-	const most = 40
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "..."
-	}
-	return text
-}
+// longestQuotation keeps a message readable.
+const longestQuotation = 40

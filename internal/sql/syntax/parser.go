@@ -117,7 +117,7 @@ func (p *parser) unexpected(wanted string) *diag.Error {
 	if t.kind == endOfFile {
 		return diag.At(t.span, "expected %s, but the file ends", wanted).WithHint("add %s", wanted)
 	}
-	err := diag.At(t.span, "expected %s, found %s", wanted, shorten(t.span.Text()))
+	err := diag.At(t.span, "expected %s, found %s", wanted, diag.Shorten(t.span.Text(), longestQuotation))
 	if keyword := misspelt(t, p.tried); keyword != "" {
 		return err.WithHint("did you mean %s?", keyword)
 	}

@@ -108,7 +108,7 @@ func (p *parser) unknownType() {
 	for _, s := range spellings[vector.Boolean:] {
 		names = append(names, s[0])
 	}
-	err := diag.At(t.span, "there is no type %s", shorten(t.text))
+	err := diag.At(t.span, "there is no type %s", diag.Shorten(t.text, longestQuotation))
 	if t.kind != word {
 		err = p.unexpected("a type")
 	}
