@@ -36,8 +36,8 @@ dist-check: dist
 	CGO_ENABLED=0 go test -trimpath -gcflags=all=-dwarf=false -tags dist -count=1 -timeout 1h ./tests/dist $(ARGS)
 
 # The manual's commands that are too slow for each change. For example: make manual-check ARGS='-run Machine'
-manual-check:
-	CGO_ENABLED=0 go test -tags dist -count=1 -timeout 1h ./tests/manual -run 'CommandsIn' $(ARGS)
+manual-check: compiler
+	go test -tags dist -count=1 -timeout 1h ./tests/manual -run 'CommandsIn' $(ARGS)
 
 # The browser is installed first, since apt takes one caller at a time and tests run side by side.
 test: compiler

@@ -151,9 +151,10 @@ func (s *shop) requireLevel() {
 	s.Check(table.Flush())
 	s.Logf("level/peak, with the parts of the state folder in KiB:%s", &text)
 	for i, m := range measures {
-		middle, _ := s.spread(i, periods/2-1, periods/2+1)
+		// After the last kill the ledger's write buffers and their logs take five minutes to grow to their fixed size.
+		middle, _ := s.spread(i, periods/2, periods/2+2)
 		if late, _ := s.spread(i, periods-2, periods); late == 0 || late > middle*(1+tolerance)+m.slack {
-			s.Errorf("%s does not level off: it is %.0f in the middle of the run, and %.0f at the end", m.name, middle, late)
+			s.Errorf("%s does not level off: it is %.0f just after the middle of the run, and %.0f at the end", m.name, middle, late)
 		}
 	}
 }

@@ -49,7 +49,7 @@ func TestCommandsInAClone(t *testing.T) {
 				command = "export $(scripts/services up)\n" + command
 			}
 			said := output(t, shell(strings.ReplaceAll(command, "/tmp/", home+"/")))
-			if strings.Contains(said, "no tests to run") || strings.Contains(command, "-bench ") && !strings.Contains(said, "ns/op") {
+			if strings.Contains(said, "no tests to run") || strings.Contains(command, "-bench ") && !strings.Contains(said, "\nBenchmark") {
 				t.Errorf("it found nothing to run:\n%s", said)
 			}
 		})
