@@ -20,7 +20,7 @@ func passStrings(next *gap, data buffer, lines, others []cursor, tokens []token)
 
 // escapeClasses has bits for the low half of a byte, and then for its high half. If the two share
 // one of the lower four, the byte may follow a backslash. If they share a higher one, it is a hexadecimal digit.
-var escapeClasses = func() (halves [2][16]byte) {
+var escapeClasses = func() (halves [2][16]byte) { //nolint:unused // the assembly reads it
 	for bit, class := range []string{`"/`, `\`, "bfn", "rtu", "0123456789", "ABCDEFabcdef"} {
 		for _, c := range []byte(class) {
 			halves[0][c%16] |= 1 << bit
