@@ -32,7 +32,7 @@ type measure struct {
 
 var measures = []measure{
 	{"RSS MiB", 0}, {"heap MiB", 8}, {"goroutines", 0}, {"descriptors", 0},
-	{"state KiB", 0}, {"archive", 4096}, {"results", 2048}, {"journals", 1024}, {"checkpoints", 1024}, {"ledger", 4096}, {"other", 256},
+	{"state KiB", 0}, {"archive", 0}, {"results", 2048}, {"journals", 1024}, {"checkpoints", 1024}, {"ledger", 4096}, {"other", 256},
 	{"audit/version", 0},
 	{"connections", 1}, {"tables", 1},
 }
